@@ -50,10 +50,14 @@ bool sum_unpack(struct sum *sum, const void *packed);
 enum matlunch_status sum_diagonalise(struct sum *sum);
 bool sum_is_diagonalised(const struct sum *sum);
 
+/* Gives the spectrum's memory back and leaves it stale. Allowed at any time. */
+void sum_drop_spectrum(struct sum *sum);
+
 /* Ascending; in the classical space, in index order. Valid until the sum changes. */
 const double *sum_eigenvalues(const struct sum *sum);
 
-/* along[i] = u_i* X u_i for each eigenvector u_i. The term's scale is not applied. */
+/* along[i] = u_i* X u_i for each eigenvector u_i. The term's scale is not applied. Weighing a
+ * matrix may decompose afresh, as sum_compose may. */
 void sum_weigh(struct sum *sum, const struct term *term, double *along);
 
 /* C <- keep C + term, and the spectrum follows. On failure C is unchanged and the spectrum stale.
@@ -65,8 +69,9 @@ enum matlunch_status sum_add(struct sum *sum, double keep, const struct term *te
 void sum_to_eigenbasis(struct sum *sum, size_t count, const double *vectors, double *coordinates);
 void sum_from_eigenbasis(struct sum *sum, size_t count, const double *coordinates, double *vectors);
 
-/* matrix = sum of weights[i] u_i u_i*, for weights >= 0. Later calls may see the eigenvalues moved
- * by round-off, and another basis of a repeated eigenvalue's space. */
+/* matrix = sum of weights[i] u_i u_i*, for weights >= 0. This may decompose afresh, so later calls
+ * may see the eigenvalues moved by round-off, eigenvectors with other signs, and another basis of a
+ * repeated eigenvalue's space. Should LAPACK fail there, the result is NaN. */
 void sum_compose(struct sum *sum, const double *weights, double *matrix);
 
 #endif

@@ -1,0 +1,177 @@
+#include "lib/spectrum/sum.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/spectrum/dense.h"
+#include "lib/spectrum/entries.h"
+#include "lib/spectrum/numbers.h"
+
+/* In the classical space the entries are the eigenvalues, and the eigenbasis is the identity. */
+struct sum {
+    struct entries entries;
+    struct dense dense;
+    bool is_diagonalised;
+};
+
+static bool is_classical(const struct sum *sum)
+{
+    return sum->entries.space == MATLUNCH_CLASSICAL;
+}
+
+struct sum *sum_new(enum matlunch_space space, size_t n)
+{
+    struct sum *sum = calloc(1, sizeof *sum);
+    if (sum && entries_init(&sum->entries, space, n))
+        return sum;
+    free(sum);
+    return NULL;
+}
+
+void sum_free(struct sum *sum)
+{
+    if (!sum)
+        return;
+    sum_drop_spectrum(sum);
+    entries_release(&sum->entries);
+    free(sum);
+}
+
+size_t sum_memory_bound(enum matlunch_space space, size_t n)
+{
+    size_t spectrum = space == MATLUNCH_CLASSICAL ? 0 : dense_memory(space, n);
+    return sizeof(struct sum) + entries_memory(space, n) + spectrum;
+}
+
+void sum_accumulate(struct sum *sum, double keep, const struct term *term)
+{
+    entries_add(&sum->entries, keep, term);
+    sum->is_diagonalised = false;
+}
+
+void sum_entries(struct sum *sum, double *matrix)
+{
+    entries_expand(&sum->entries, matrix);
+}
+
+void sum_pack(struct sum *sum, void *packed)
+{
+    size_t length = sum_packed_length(sum->entries.space, sum->entries.n);
+    memcpy(packed, entries_packed(&sum->entries), length * sizeof(double));
+}
+
+bool sum_unpack(struct sum *sum, const void *packed)
+{
+    sum->is_diagonalised = false;
+    return entries_unpack(&sum->entries, packed);
+}
+
+static bool decompose(struct sum *sum)
+{
+    if (is_classical(sum))
+        return numbers_are_finite(sum->entries.n, sum->entries.high);
+    if (sum->entries.is_zero) {
+        dense_clear(&sum->dense);
+        return true;
+    }
+    entries_expand(&sum->entries, sum->dense.vectors);
+    return dense_decompose(&sum->dense);
+}
+
+enum matlunch_status sum_diagonalise(struct sum *sum)
+{
+    if (sum->is_diagonalised)
+        return MATLUNCH_OK;
+    if (!is_classical(sum) && !sum->dense.vectors &&
+        !dense_init(&sum->dense, sum->entries.space, sum->entries.n))
+        return MATLUNCH_NO_MEMORY;
+    sum->is_diagonalised = decompose(sum);
+    return sum->is_diagonalised ? MATLUNCH_OK : MATLUNCH_NUMERICAL;
+}
+
+bool sum_is_diagonalised(const struct sum *sum)
+{
+    return sum->is_diagonalised;
+}
+
+void sum_drop_spectrum(struct sum *sum)
+{
+    dense_release(&sum->dense);
+    sum->is_diagonalised = false;
+}
+
+const double *sum_eigenvalues(const struct sum *sum)
+{
+    return is_classical(sum) ? sum->entries.high : sum->dense.values;
+}
+
+void sum_weigh(struct sum *sum, const struct term *term, double *along)
+{
+    size_t n = sum->entries.n;
+    if (!is_classical(sum)) {
+        dense_weigh(&sum->dense, term, along);
+    } else if (term->kind == TERM_MATRIX) {
+        memcpy(along, term->values, n * sizeof *along);
+    } else {
+        memset(along, 0, n * sizeof *along);
+        along[term->index] = 1;
+    }
+}
+
+static bool diagonal_stays_finite(const struct entries *entries, double keep,
+                                  const struct term *term)
+{
+    if (term->kind == TERM_BASIS)
+        return isfinite(keep * entries->high[term->index] + term->scale);
+    bool finite = true;
+    for (size_t i = 0; i < entries->n; i++)
+        finite &= isfinite(keep * entries->high[i] + term->scale * term->values[i]) != 0;
+    return finite;
+}
+
+/* Moves the spectrum to that of keep C + term, before the entries change. */
+static bool follow(struct sum *sum, double keep, const struct term *term)
+{
+    if (is_classical(sum))
+        return diagonal_stays_finite(&sum->entries, keep, term);
+    if (term->scale == 0) {
+        cblas_dscal(sum->dense.n, keep, sum->dense.values, 1);
+        return true;
+    }
+    entries_preview(&sum->entries, keep, term, sum->dense.vectors);
+    return dense_decompose(&sum->dense);
+}
+
+enum matlunch_status sum_add(struct sum *sum, double keep, const struct term *term)
+{
+    sum->is_diagonalised = follow(sum, keep, term);
+    if (!sum->is_diagonalised)
+        return MATLUNCH_NUMERICAL;
+    entries_add(&sum->entries, keep, term);
+    return MATLUNCH_OK;
+}
+
+void sum_to_eigenbasis(struct sum *sum, size_t count, const double *vectors, double *coordinates)
+{
+    if (is_classical(sum))
+        memcpy(coordinates, vectors, count * sum->entries.n * sizeof *vectors);
+    else
+        dense_to_eigenbasis(&sum->dense, count, vectors, coordinates);
+}
+
+void sum_from_eigenbasis(struct sum *sum, size_t count, const double *coordinates, double *vectors)
+{
+    if (is_classical(sum))
+        memcpy(vectors, coordinates, count * sum->entries.n * sizeof *vectors);
+    else
+        dense_from_eigenbasis(&sum->dense, count, coordinates, vectors);
+}
+
+void sum_compose(struct sum *sum, const double *weights, double *matrix)
+{
+    if (is_classical(sum))
+        memcpy(matrix, weights, sum->entries.n * sizeof *matrix);
+    else
+        dense_compose(&sum->dense, weights, matrix);
+}

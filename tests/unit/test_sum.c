@@ -1,0 +1,283 @@
+/* The spectrum of a running sum, against a matrix summed plainly and decomposed by LAPACK. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/spectrum/sum.h"
+#include "tests/unit/support/check.h"
+#include "tests/unit/support/draw.h"
+#include "tests/unit/support/oracle.h"
+
+/* Relative to the largest norm that the sum has had: a tenth of what counts as a tie. */
+static const double tolerance = 1e-13;
+
+/* A sum beside its plain twin. */
+struct pair {
+    enum matlunch_space space;
+    size_t n, row, area; /* the doubles in a vector and in a matrix */
+    struct sum *sum;
+    double *plain;
+    double norm;
+};
+
+static struct pair pair_new(enum matlunch_space space, size_t n)
+{
+    size_t row = n * oracle_width(space);
+    struct pair pair = {space, n, row, n * row, sum_new(space, n), doubles(n * row), 0};
+    assert_non_null(pair.sum);
+    assert_int_equal(sum_diagonalise(pair.sum), MATLUNCH_OK);
+    return pair;
+}
+
+static void pair_free(struct pair *pair)
+{
+    sum_free(pair->sum);
+    free(pair->plain);
+}
+
+static void add_plainly(const struct pair *pair, double keep, const struct term *term, double *to)
+{
+    if (term->kind == TERM_DYAD) {
+        oracle_add_dyad(pair->space, pair->n, keep, term->scale, term->values, to);
+        return;
+    }
+    for (size_t i = 0; i < pair->area; i++)
+        to[i] = keep * to[i] + (term->kind == TERM_MATRIX ? term->scale * term->values[i] : 0);
+    if (term->kind == TERM_BASIS)
+        to[term->index * (pair->row + oracle_width(pair->space))] += term->scale;
+}
+
+/* The weights must give tr X and tr CX, whichever eigenvectors were chosen. */
+static void check_weighing(struct pair *pair, const struct term *term)
+{
+    double *along = doubles(pair->n), *matrix = doubles(pair->area);
+    struct term unscaled = *term;
+    unscaled.scale = 1;
+    add_plainly(pair, 0, &unscaled, matrix);
+    sum_weigh(pair->sum, term, along);
+
+    double unit = pair->norm > 0 ? pair->norm : 1, size = 0, trace = 0, product = 0;
+    for (size_t i = 0; i < pair->n; i++) {
+        size += fabs(along[i]);
+        trace += along[i] - matrix[i * (pair->row + oracle_width(pair->space))];
+        product += along[i] * (sum_eigenvalues(pair->sum)[i] / unit);
+    }
+    for (size_t i = 0; i < pair->area; i++)
+        product -= matrix[i] * (pair->plain[i] / unit);
+    assert_close(trace, 0, tolerance * size);
+    assert_close(product, 0, tolerance * size);
+    free(along);
+    free(matrix);
+}
+
+static void pair_add(struct pair *pair, double keep, const struct term *term)
+{
+    check_weighing(pair, term);
+    assert_int_equal(sum_add(pair->sum, keep, term), MATLUNCH_OK);
+    add_plainly(pair, keep, term, pair->plain);
+    pair->norm = fmax(pair->norm, largest(pair->n, sum_eigenvalues(pair->sum)));
+}
+
+static void check_eigenvalues(const struct pair *pair)
+{
+    const double *got = sum_eigenvalues(pair->sum);
+    double *wanted = doubles(pair->n);
+    oracle_eigen(pair->space, pair->n, pair->plain, wanted, NULL);
+    assert_all_close(pair->n, got, wanted, tolerance * pair->norm);
+    for (size_t i = 1; i < pair->n; i++)
+        assert_true(got[i - 1] <= got[i]);
+    free(wanted);
+}
+
+/* U D U* = C and U U* = I, and the way into the eigenbasis undoes the way out. */
+static void check_eigenvectors(const struct pair *pair)
+{
+    size_t n = pair->n, area = pair->area;
+    double *identity = doubles(4 * area + n), *vectors = identity + area, *back = vectors + area;
+    double *matrix = back + area, *ones = matrix + area;
+    for (size_t i = 0; i < n; i++)
+        ones[i] = identity[i * (pair->row + oracle_width(pair->space))] = 1;
+    /* Groups of 1, 2, 3, ... vectors. */
+    for (size_t first = 0, count = 1; first < n; first += count++) {
+        size_t rows = first + count < n ? count : n - first, at = first * pair->row;
+        sum_from_eigenbasis(pair->sum, rows, identity + at, vectors + at);
+        sum_to_eigenbasis(pair->sum, rows, vectors + at, back + at);
+    }
+    assert_all_close(area, back, identity, tolerance);
+    oracle_compose(pair->space, n, ones, vectors, matrix);
+    assert_all_close(area, matrix, identity, tolerance);
+    oracle_compose(pair->space, n, sum_eigenvalues(pair->sum), vectors, matrix);
+    assert_all_close(area, matrix, pair->plain, tolerance * pair->norm);
+    free(identity);
+}
+
+/* The weights c + norm compose C + norm I. */
+static void check_composition(const struct pair *pair)
+{
+    double *weights = doubles(pair->n), *matrix = doubles(pair->area);
+    for (size_t i = 0; i < pair->n; i++)
+        weights[i] = sum_eigenvalues(pair->sum)[i] + pair->norm;
+    sum_compose(pair->sum, weights, matrix);
+    for (size_t i = 0; i < pair->n; i++)
+        matrix[i * (pair->row + oracle_width(pair->space))] -= pair->norm;
+    assert_all_close(pair->area, matrix, pair->plain, 2 * tolerance * pair->norm);
+    free(weights);
+    free(matrix);
+}
+
+struct run {
+    enum matlunch_space space;
+    size_t n, trials;
+    double keep, length; /* of each vector */
+    bool is_signed;
+};
+
+static void run_every_stream(struct run run)
+{
+    struct draw draw = {run.n};
+    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
+        struct pair pair = pair_new(run.space, run.n);
+        double *rows = draw_stream(&draw, stream, run.space, run.n, run.trials);
+        for (size_t i = 0; i < run.trials * pair.row; i++)
+            rows[i] *= run.length;
+        for (size_t t = 0; t < run.trials; t++) {
+            double scale = run.is_signed ? draw_normal(&draw) : 1;
+            pair_add(&pair, run.keep, &(struct term){TERM_DYAD, scale, rows + t * pair.row, 0});
+            if (t % (1 + run.n / 8) == 0)
+                check_eigenvalues(&pair);
+            if (t == run.trials / 3 || t == run.trials - 1)
+                check_eigenvectors(&pair);
+        }
+        check_composition(&pair);
+        pair_free(&pair);
+        free(rows);
+    }
+}
+
+static void real_streams_match_lapack(void **state)
+{
+    (void)state;
+    const size_t sizes[] = {2, 3, 8, 13, 33, 70};
+    for (size_t i = 0; i < LENGTH(sizes); i++)
+        run_every_stream((struct run){MATLUNCH_REAL, sizes[i], 2 * sizes[i] + 60, 1, 1, false});
+}
+
+static void complex_streams_match_lapack(void **state)
+{
+    (void)state;
+    run_every_stream((struct run){MATLUNCH_COMPLEX, 2, 20, 1, 1, false});
+    run_every_stream((struct run){MATLUNCH_COMPLEX, 35, 40, 0.9, 1, true});
+}
+
+static void signs_and_forgetting_are_followed(void **state)
+{
+    (void)state;
+    const double keeps[] = {1, 0.97, 0.3, 1e-30, 0};
+    for (size_t i = 0; i < LENGTH(keeps); i++) {
+        run_every_stream((struct run){MATLUNCH_REAL, 21, 90, keeps[i], 1, true});
+        run_every_stream((struct run){MATLUNCH_REAL, 21, 90, keeps[i], 1, false});
+    }
+}
+
+static void the_scale_of_the_data_does_not_matter(void **state)
+{
+    (void)state;
+    run_every_stream((struct run){MATLUNCH_REAL, 19, 80, 1, 1e100, true});
+    run_every_stream((struct run){MATLUNCH_REAL, 19, 80, 1, 1e-100, true});
+}
+
+/* Every kind of term and of reading, in a random order. */
+static void mix_terms(enum matlunch_space space, size_t n, size_t trials)
+{
+    struct draw draw = {n};
+    struct pair pair = pair_new(space, n);
+    double *values = doubles(pair.area);
+    for (size_t t = 0; t < trials; t++) {
+        const enum term_kind kinds[] = {TERM_MATRIX, TERM_BASIS, TERM_DYAD, TERM_DYAD, TERM_DYAD};
+        struct term term = {kinds[draw_below(&draw, LENGTH(kinds))], draw_normal(&draw), values,
+                            draw_below(&draw, n)};
+        term.scale *= draw_below(&draw, 8) > 0;
+        if (term.kind == TERM_MATRIX)
+            draw_hermitian(&draw, space, n, -1, 1, values);
+        else
+            draw_normals(&draw, pair.row, values);
+        pair_add(&pair, draw_below(&draw, 2) ? 1 : 0.9, &term);
+        check_eigenvalues(&pair);
+
+        size_t then = draw_below(&draw, 10);
+        if (then < 3)
+            check_composition(&pair);
+        if (then == 3)
+            check_eigenvectors(&pair);
+        if (then == 4)
+            sum_drop_spectrum(pair.sum);
+        assert_int_equal(sum_diagonalise(pair.sum), MATLUNCH_OK);
+    }
+    free(values);
+    pair_free(&pair);
+}
+
+static void terms_of_all_kinds_mix(void **state)
+{
+    (void)state;
+    mix_terms(MATLUNCH_REAL, 5, 300);
+    mix_terms(MATLUNCH_REAL, 45, 200);
+    mix_terms(MATLUNCH_COMPLEX, 6, 100);
+}
+
+static void the_classical_spectrum_is_the_diagonal(void **state)
+{
+    (void)state;
+    const double loss[] = {3, -1, 2}, wanted[] = {3, 4, 2}, second[] = {0, 1, 0};
+    const struct term vector = {TERM_MATRIX, 2, loss, 0}, basis = {TERM_BASIS, 5, NULL, 1};
+    double got[3];
+    struct sum *sum = sum_new(MATLUNCH_CLASSICAL, 3);
+    assert_int_equal(sum_diagonalise(sum), MATLUNCH_OK);
+    assert_int_equal(sum_add(sum, 1, &vector), MATLUNCH_OK);
+    assert_int_equal(sum_add(sum, 0.5, &basis), MATLUNCH_OK);
+    assert_all_close(3, sum_eigenvalues(sum), wanted, 0);
+    sum_weigh(sum, &vector, got);
+    assert_all_close(3, got, loss, 0);
+    sum_weigh(sum, &basis, got);
+    assert_all_close(3, got, second, 0);
+    sum_compose(sum, wanted, got);
+    assert_all_close(3, got, wanted, 0);
+    sum_free(sum);
+}
+
+static void overflow_is_refused_and_changes_nothing(void **state)
+{
+    (void)state;
+    enum {
+        N = 12
+    };
+    const struct term huge = {TERM_BASIS, 1e308, NULL, 1};
+    for (enum matlunch_space space = MATLUNCH_REAL; space <= MATLUNCH_CLASSICAL; space++) {
+        double before[2 * N * N] = {0}, after[2 * N * N] = {0};
+        struct sum *sum = sum_new(space, N);
+        assert_int_equal(sum_diagonalise(sum), MATLUNCH_OK);
+        assert_int_equal(sum_add(sum, 1, &huge), MATLUNCH_OK);
+        sum_entries(sum, before);
+        assert_int_equal(sum_add(sum, 1, &huge), MATLUNCH_NUMERICAL);
+        assert_false(sum_is_diagonalised(sum));
+        sum_entries(sum, after);
+        assert_all_close(LENGTH(after), after, before, 0);
+        assert_int_equal(sum_diagonalise(sum), MATLUNCH_OK);
+        assert_close(largest(N, sum_eigenvalues(sum)), 1e308, 1e294);
+        sum_free(sum);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(real_streams_match_lapack),
+        cmocka_unit_test(complex_streams_match_lapack),
+        cmocka_unit_test(signs_and_forgetting_are_followed),
+        cmocka_unit_test(the_scale_of_the_data_does_not_matter),
+        cmocka_unit_test(terms_of_all_kinds_mix),
+        cmocka_unit_test(the_classical_spectrum_is_the_diagonal),
+        cmocka_unit_test(overflow_is_refused_and_changes_nothing),
+    };
+    return cmocka_run_group_tests_name("sum", tests, NULL, NULL);
+}
