@@ -61,6 +61,11 @@ void sum_pack(struct sum *sum, void *packed)
     memcpy(packed, entries_packed(&sum->entries), length * sizeof(double));
 }
 
+const double *sum_triangle(struct sum *sum)
+{
+    return entries_packed(&sum->entries);
+}
+
 bool sum_unpack(struct sum *sum, const void *packed)
 {
     sum->is_diagonalised = false;

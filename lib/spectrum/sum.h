@@ -43,6 +43,9 @@ size_t sum_packed_length(enum matlunch_space space, size_t n);
 void sum_pack(struct sum *sum, void *packed);
 bool sum_unpack(struct sum *sum, const void *packed);
 
+/* The stored form in place. Valid until the sum changes. */
+const double *sum_triangle(struct sum *sum);
+
 /* ---- Spectrum. The rest need a successful sum_diagonalise since the spectrum was last stale. ----
  */
 
