@@ -1,0 +1,3 @@
+from matlunch.cli.main import run
+
+run()

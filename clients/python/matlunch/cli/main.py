@@ -1,0 +1,76 @@
+"""Runs a command, and turns every ordinary failure into a message and an exit status."""
+from __future__ import annotations
+
+import io
+import os
+import sys
+from typing import NoReturn
+
+from .. import Client, Error
+from . import options, sessions
+from .terminal import Failure, Status, say
+
+STATUS_OF_CODE = {
+    "connection": Status.UNAVAILABLE, "storage": Status.UNAVAILABLE,
+    "overloaded": Status.UNAVAILABLE, "conflict": Status.CONFLICT,
+    "not_found": Status.NOT_FOUND, "unauthorized": Status.UNAUTHORIZED,
+}
+
+
+def dispatch(arguments: list[str] | None) -> None:
+    flags = options.parse(arguments)
+    try:
+        client = Client(flags.host, flags.port, socket=flags.socket, token_file=flags.token_file,
+                        tls=flags.tls, ca_file=flags.ca_file, timeout=flags.timeout,
+                        retry=getattr(flags, "retry", 0))
+    except Error as error:
+        raise Failure(Status.USAGE, error.message) from None
+    if flags.command == "stream":
+        from .stream import stream
+        stream(client, flags)
+    else:
+        sessions.COMMANDS[flags.command](client, flags)
+    sys.stdout.flush()
+
+
+def explain(error: BaseException) -> int:
+    """Prints what went wrong and returns the exit status. A bug is raised again."""
+    if isinstance(error, Failure):
+        say(str(error))
+        return error.status
+    if isinstance(error, Error):
+        say(error.message)
+        if error.code == "unauthorized":
+            say("give the daemon's token with --token-file or MATLUNCH_TOKEN")
+        elif error.code == "connection":
+            say("check that matlunchd is running, and --host, --port, --socket and --tls")
+        return STATUS_OF_CODE.get(error.code, Status.REFUSED)
+    if isinstance(error, KeyboardInterrupt):
+        say("interrupted")
+        return Status.INTERRUPTED
+    if isinstance(error, BrokenPipeError):
+        return Status.CLOSED_PIPE
+    if isinstance(error, OSError):
+        say(f"{error.filename or 'cannot write'}: {error.strerror or error}")
+        return Status.FILE
+    if isinstance(error, ModuleNotFoundError):
+        say(f"this needs the Python package {error.name}; install it with apt or pip")
+        return Status.USAGE
+    raise error
+
+
+def run(arguments: list[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        dispatch(arguments)
+    except (Exception, KeyboardInterrupt) as error:
+        status = explain(error)
+        for note in getattr(error, "__notes__", []):
+            say(note)
+        try:
+            sys.stdout.flush()
+        except OSError:  # or Python would report it again on its way out
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(status)
+    sys.exit(0)

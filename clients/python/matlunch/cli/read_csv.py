@@ -1,0 +1,140 @@
+"""Delimited text."""
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+from typing import Iterator
+
+from .cells import kind
+from .source import Input, Rows, Source
+
+TOTALS = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt"}
+LONGEST_TITLE = 100
+
+
+class Strict(csv.excel):
+    skipinitialspace = True
+    strict = True
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def is_title(line: str) -> bool:
+    """Whether a line that does not split is safe to pass over, rather than a damaged row."""
+    has_words = re.search(r"[^\W\d]{2}", line) and not re.match(r'[\s"]*[-+]?[\d.]+[\t;,]', line)
+    return bool(has_words) or not re.search(r"\d", line)
+
+
+class CsvSource(Source):
+    """Looks no further ahead than it must, so that a pipe is answered row by row."""
+
+    is_text = True
+
+    def __init__(self, file: Input) -> None:
+        super().__init__(file)
+        self.rows = self._records(*self._find_table(file.lines()))
+        self._first_line, first = next(self.rows)
+        if self._is_header(first):
+            self.names = [" ".join(cell.split()) for cell in trimmed(first)]
+        else:
+            self.rows = itertools.chain([(self._first_line, first)], self.rows)
+        self.width = len(trimmed(first))
+        self.rows = self._checked(self.rows)
+
+    def _find_table(self, lines: Iterator[str]) -> tuple[Iterator[str], str, int]:
+        """Passes over blank lines and titles to the first line that a delimiter splits."""
+        skipped = titles = 0
+        for line in lines:
+            ahead = [line]
+            while "".join(ahead).count('"') % 2 and len(ahead) < LONGEST_TITLE:
+                ahead.append(next(lines, ""))  # a quoted cell may span lines
+            if delimiter := self._delimiter_of(ahead):
+                return itertools.chain(ahead, lines), delimiter, skipped
+            titles += bool(line.strip())
+            if len(ahead) > 1 or titles > LONGEST_TITLE or not is_title(line):
+                raise self.failure(skipped + 1, "cannot split this into two or more columns; "
+                                   "check its quotes, name the separator with --delimiter, or "
+                                   f"leave it out with --drop-lines {skipped + 1}")
+            skipped += 1
+        raise self.file.failure("no line has two or more columns; name the separator with "
+                                "--delimiter" if titles else "has no rows")
+
+    def _delimiter_of(self, record: list[str]) -> str | None:
+        given: str | None = self.file.flags.delimiter
+        for delimiter in given or "\t;, ":
+            try:
+                cells = next(csv.reader(record, Strict, delimiter=delimiter))
+            except csv.Error:
+                continue
+            kinds = [kind(cell) for cell in cells if cell.strip()]
+            if delimiter == " " and not given and "text" in kinds:
+                continue
+            if len(cells) > 1 and (len(kinds) > 1 or "number" in kinds):
+                return delimiter
+        return None
+
+    def _records(self, lines: Iterator[str], delimiter: str, skipped: int) -> Rows:
+        reader = csv.reader(lines, Strict, delimiter=delimiter)
+        line = skipped + 1
+        try:
+            for cells in reader:
+                if cells and (cells[0].strip() or trimmed(cells)):
+                    yield line, cells
+                line = skipped + reader.line_num + 1
+        except csv.Error as error:
+            raise self.failure(line, f"a quote is misplaced or never closed ({error})") from None
+
+    def _is_header(self, cells: list[str]) -> bool:
+        flags = self.file.flags
+        if flags.header is not None:
+            return bool(flags.header)
+        kinds = [kind(cell) for cell in cells]
+        if "number" not in kinds:
+            return "text" in kinds
+        if "text" in kinds:
+            named = set(map(str.casefold, [*flags.columns, *flags.ignore, flags.target or ""]))
+            if any(is_ == "text" and cell.strip().casefold() in named
+                   for cell, is_ in zip(cells, kinds)):
+                return True
+        elif not self._counts_columns(cells):
+            return False
+        raise self.failure(self._first_line, "this could be column names or data; pass --header "
+                           f"or --no-header, or --drop-lines {self._first_line} if it is neither")
+
+    def _counts_columns(self, cells: list[str]) -> bool:
+        """Whether this is 0,1,2,... above fractions: how pandas heads unnamed columns."""
+        cells = trimmed(cells)[not cells[0]:]
+        if len(cells) < 3 or cells != [str(index) for index in range(len(cells))]:
+            return False
+        second = list(itertools.islice(self.rows, 1))
+        self.rows = itertools.chain(second, self.rows)
+        return any("." in cell for _, row in second for cell in row)
+
+    def _checked(self, rows: Rows) -> Rows:
+        held, totals_seen = None, False
+        for line, cells in rows:
+            if held:
+                yield held
+                held = None
+            if len(cells) > self.width:
+                if len(trimmed(cells)) > self.width:
+                    raise self._too_wide(line, len(trimmed(cells)))
+                del cells[self.width:]
+            if not totals_seen and cells[0].strip().lower() in TOTALS:
+                held, totals_seen = (line, cells), True
+            else:
+                yield line, cells
+        if held:
+            raise self.failure(held[0], "the last row holds totals, not a trial; leave it out "
+                                        f"with --drop-lines {held[0]}")
+
+    def _too_wide(self, line: int, count: int) -> Exception:
+        return self.failure(line, f"{count} cells, where line {self._first_line} has {self.width}. "
+                            "Leave out a title or a stray line with --drop-lines, or name the "
+                            "separator with --delimiter")

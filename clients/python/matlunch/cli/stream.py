@@ -1,0 +1,268 @@
+"""matlunch stream."""
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import math
+import os
+import shlex
+import signal
+import sys
+from argparse import Namespace
+from collections import deque
+from typing import Any, Iterator
+
+from .. import Client, Error, Reply, Session, Trial
+from ..session import predictable
+from ..wire import plain
+from .files import same_file, writing
+from .options import SETTINGS
+from .progress import Progress
+from .results import TAKE_LABELS, Results, open_results
+from .table import Row, Table, open_source
+from .terminal import Failure, Status, print_pairs, say, some, totals
+
+TAKE_LOSSES = ("hedge", "ftl", "minimax", "fpl")
+ABOUT_THE_ROW = ("bad_request", "numerical", "too_large")
+
+
+def check_flags(flags: Namespace) -> None:
+    def refuse(message: str) -> Failure:
+        return Failure(Status.USAGE, message)
+
+    if flags.session is None and (flags.resume or flags.append or flags.shared or flags.score_only):
+        raise refuse("--resume, --append, --shared and --score-only need --session")
+    if flags.session is None and flags.learner is None:
+        raise refuse("choose a learner, such as --learner kt or --learner pca")
+    if flags.json and flags.output == "-":
+        raise refuse("--json and --output - would both write to standard output")
+    if flags.plot and not flags.plot.lower().endswith((".png", ".svg", ".pdf")):
+        raise refuse("the name after --plot must end in .png, .svg or .pdf")
+    others = [0 if flags.file == "-" else flags.file, flags.token_file, flags.ca_file]
+    for path in [path for path in (flags.output, flags.plot) if path]:
+        if any(other is not None and same_file(1 if path == "-" else path, other)
+               for other in others):
+            raise refuse(f"{path} is a file that this command already uses; choose another")
+        others.append(path)
+
+
+def find_session(client: Client, flags: Namespace) -> dict[str, Any] | None:
+    """The settings of the session that the flags name, if it exists."""
+    try:
+        if flags.session is None:
+            client.ping()
+            return None
+        config: dict[str, Any] = client.stats(flags.session)["config"]
+        return config
+    except Error as error:
+        if error.code != "not_found" or flags.score_only:
+            raise
+        if flags.learner is None:
+            raise Error("not_found", f"{error.message}; pass --learner to make it") from None
+        return None
+
+
+def match_columns(table: Table, ours: list[str], theirs: list[str]) -> None:
+    unknown, missing = sorted(set(ours) - set(theirs)), sorted(set(theirs) - set(ours))
+    faults = [f"lacks the session's {some(missing)}"] * bool(missing)
+    faults += [f"has {some(unknown)}, which the session does not (see --ignore)"] * bool(unknown)
+    if faults:
+        raise Failure(Status.CONFLICT, f"{table.source.file.name} {' and '.join(faults)}")
+    table.arrange(theirs)
+
+
+class Run:
+    """Everything up to the first row is checked before a session is made."""
+
+    def __init__(self, client: Client, flags: Namespace) -> None:
+        self._client, self._flags = client, flags
+        existing = find_session(client, flags)
+        settings = {name: getattr(flags, name) for name in SETTINGS
+                    if getattr(flags, name) is not None}
+        config = {"space": "real", **settings, **(existing or {})}
+        flags.space = config["space"]
+        self._table = table = Table(open_source(flags), flags, flags.space == "complex")
+        self._check_labels(config["learner"])
+        self._member, self._square = self._meaning_of_a_row(config["learner"])
+        self._n = math.isqrt(len(table.used)) if self._square else len(table.used)
+        if self._square and self._n ** 2 != len(table.used):
+            raise table.source.file.failure(f"{len(table.used)} columns make no square matrix")
+
+        features = None if self._square else table.features()
+        if existing and features and existing.get("features"):
+            match_columns(table, features, existing["features"])
+        self._rows = self._nonempty(table.rows())
+        settings.update({"features": features} if features and not existing else {"n": self._n})
+        name = f"{flags.learner}-{os.urandom(4).hex()}" if flags.session is None else flags.session
+        self.session: Session = client.open(name, **settings, shared=flags.shared,
+                                            want=[] if existing else flags.want)
+        self._unanswered: deque[Row] = deque()
+        self._stopping = False
+        self._first_t = self.session.t
+        self._progress = Progress(table.source.file, sys.stderr.isatty() and not (
+            sys.stdout.isatty() and (flags.json or flags.output == "-")))
+
+    def _check_labels(self, learner: str) -> None:
+        flags, labelled = self._flags, learner in TAKE_LABELS
+        if labelled and not self._table.target and not flags.score_only:
+            raise Failure(Status.USAGE, f"{learner} needs labels; name their column with --target")
+        if flags.target and not labelled:
+            raise Failure(Status.USAGE, f"{learner} takes no labels; use --ignore, not --target")
+        if flags.absent_experts and (learner, flags.space) != ("eg", "classical"):
+            raise Failure(Status.USAGE, "--absent-experts needs --learner eg --space classical")
+
+    def _meaning_of_a_row(self, learner: str) -> tuple[str, bool]:
+        """The member that carries a row, and whether that is a matrix."""
+        classical = self._flags.space == "classical"
+        if self._table.source.holds_matrices:
+            usual = "matrix" if learner == "eg" else "loss"
+        else:
+            usual = "loss" if classical and learner in TAKE_LOSSES else "x"
+        member = self._flags.member or usual
+        return member, member != "x" and not classical
+
+    def _nonempty(self, rows: Iterator[Row]) -> Iterator[Row]:
+        first, table = next(rows, None), self._table
+        if first is None:
+            raise table.source.file.failure(
+                f"none of its {table.incomplete:,} rows is complete; choose columns with --columns "
+                f"or --ignore. Most often missing: {table.worst_gaps()}"
+                if table.incomplete else "has no rows of data")
+        return itertools.chain([first], rows)
+
+    def find_start(self) -> None:
+        flags, t = self._flags, self._first_t
+        if flags.session is None:
+            say(f"new session {self.session.name}")
+        if flags.resume:
+            passed = sum(1 for _ in itertools.islice(self._rows, t))
+            if passed < t:
+                raise Failure(Status.CONFLICT, f"session {self.session.name} has {t:,} trials and "
+                              f"the file only {passed:,} rows; if they are new, pass --append")
+        elif t and not (flags.append or flags.shared or flags.score_only):
+            raise Failure(Status.CONFLICT, f"session {self.session.name} already has {t:,} trials. "
+                          "Pass --resume to skip that many rows, --append to learn them all, or "
+                          "--score-only to learn none")
+
+    def _trials(self) -> Iterator[Trial]:
+        n = self._n
+        for row in self._rows:
+            if self._stopping:
+                raise InterruptedError
+            self._unanswered.append(row)
+            values = row.values
+            if self._square:
+                values = [values[start:start + n] for start in range(0, n * n, n)]
+            yield (Trial(values, row.label) if self._member == "x" else
+                   Trial(y=row.label, **{self._member: values}))
+
+    def _stop_gently(self, *_: object) -> None:
+        """The first Ctrl-C waits for the rows in flight, so that --output misses none."""
+        self._stopping = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def send(self, results: Results | None) -> None:
+        flags, source = self._flags, self._table.source
+        want = flags.want if flags.json else (results and flags.want) or []
+        to_json = json.JSONEncoder(separators=(",", ":"), default=plain).encode
+        if results and not source.file.live:
+            signal.signal(signal.SIGINT, self._stop_gently)
+        try:
+            for reply in self.session.stream(self._trials(), want=want, live=source.file.live,
+                                             learn=not flags.score_only):
+                row = self._unanswered.popleft()
+                self._progress.add(reply)
+                if results:
+                    results.write(row, reply)
+                if flags.json:
+                    print(to_json(reply), flush=source.file.live)
+        except InterruptedError:
+            raise KeyboardInterrupt from None
+        except Error as error:
+            if not is_refusal(error) or not self._unanswered:
+                raise
+            where = f"{source.file.name}, {source.where(self._unanswered[0].line)}"
+            raise Error(error.code, f"{where}: {error.message}") from None
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            self._progress.clear()
+
+    def results(self, file: Any) -> Results | None:
+        return Results(file, self._flags, self._table, self.session) if file else None
+
+    def summarise(self) -> None:
+        flags, config, table = self._flags, self.session.config, self._table
+        pairs: list[tuple[str, Any]] = [
+            ("session", self.session.name),
+            ("learner", f"{config['learner']}, {config['space']}, n = {config['n']}")]
+        if flags.score_only or self._first_t:
+            pairs.append(("rows scored" if flags.score_only else "rows learned",
+                          self._progress.rows))
+        if table.incomplete:
+            pairs.append(("rows skipped", f"{table.incomplete:,}, missing {table.worst_gaps()}"))
+        if self._progress.lost:
+            pairs.append(("replies lost", f"{self._progress.lost:,}; their rows were learned"))
+        final = self.session.predict([] if flags.json or flags.output else predictable(flags.want))
+        pairs += ([] if flags.score_only else totals(final)) + self._progress.summary()
+        sys.stdout.flush()
+        print_pairs(pairs + described(final, config.get("features")),
+                    sys.stderr if flags.json or flags.output == "-" else sys.stdout)
+
+    def after_failure(self, error: BaseException) -> list[str]:
+        """Removes a session that this run made in vain, or says how to go on."""
+        flags, rows = self._flags, self._progress.rows
+        name = shlex.quote(self.session.name)
+        if rows and flags.score_only:
+            return []
+        if not rows:
+            in_vain = isinstance(error, Failure) or is_refusal(error)
+            if in_vain and self.session.created and not flags.shared:
+                with contextlib.suppress(Error):
+                    if self.session.refresh() == 0:
+                        self._client.delete(self.session.name)
+            return []
+        learned = f"{'at least ' * bool(self._unanswered and not is_refusal(error))}{rows:,} rows"
+        if flags.shared or (flags.append and self._first_t):
+            return [f"{learned} were learned, from t = {self._first_t:,}; `matlunch stats {name}` "
+                    "gives the count now, and --drop-lines leaves out the rows already learned"]
+        return [f"{learned} were learned; to go on, run this again with --session {name} --resume"]
+
+
+def is_refusal(error: BaseException) -> bool:
+    return isinstance(error, Error) and error.code in ABOUT_THE_ROW
+
+
+def described(reply: Reply, features: list[str] | None) -> list[tuple[str, Any]]:
+    """The prediction in brief: each vector's largest entries, by name."""
+    pairs: list[tuple[str, Any]] = []
+    for field, values in reply.items():
+        if field in ("eigenvalues", "variances"):
+            pairs.append((field, values.tolist()))
+        elif field == "choice":
+            pairs.append((field, features[values] if features else values))
+        elif hasattr(values, "shape"):
+            for index, vector in enumerate(values.reshape(-1, values.shape[-1])[:12]):
+                order = range(len(vector)) if len(vector) <= 8 else (-abs(vector)).argsort()
+                entries = (f"{features[i] if features else f'#{i + 1}'} {vector[i]:.3g}"
+                           for i in order)
+                pairs.append((f"{field} {index + 1}" if values.ndim > 1 else field, some(entries)))
+    return pairs
+
+
+def stream(client: Client, flags: Namespace) -> None:
+    check_flags(flags)
+    if flags.plot:
+        from .plot import draw
+    with (writing(flags.plot) if flags.plot else contextlib.nullcontext()) as picture:
+        with open_results(flags) as output:
+            run = Run(client, flags)
+            try:
+                run.find_start()
+                run.send(run.results(output))
+            except (Exception, KeyboardInterrupt) as error:
+                setattr(error, "__notes__", run.after_failure(error))
+                raise
+        run.summarise()
+        if picture:
+            draw(run.session, picture, flags.plot)
