@@ -6,12 +6,14 @@
 
 #include "lib/spectrum/dense.h"
 #include "lib/spectrum/entries.h"
+#include "lib/spectrum/lazy.h"
 #include "lib/spectrum/numbers.h"
 
 /* In the classical space the entries are the eigenvalues, and the eigenbasis is the identity. */
 struct sum {
     struct entries entries;
     struct dense dense;
+    struct lazy *lazy; /* in the real space, where it has charge of `dense` */
     bool is_diagonalised;
 };
 
@@ -40,8 +42,9 @@ void sum_free(struct sum *sum)
 
 size_t sum_memory_bound(enum matlunch_space space, size_t n)
 {
-    size_t spectrum = space == MATLUNCH_CLASSICAL ? 0 : dense_memory(space, n);
-    return sizeof(struct sum) + entries_memory(space, n) + spectrum;
+    size_t dense = space == MATLUNCH_CLASSICAL ? 0 : dense_memory(space, n);
+    size_t lazy = space == MATLUNCH_REAL ? lazy_memory(n) : 0;
+    return sizeof(struct sum) + entries_memory(space, n) + dense + lazy;
 }
 
 void sum_accumulate(struct sum *sum, double keep, const struct term *term)
@@ -72,26 +75,47 @@ bool sum_unpack(struct sum *sum, const void *packed)
     return entries_unpack(&sum->entries, packed);
 }
 
-static bool decompose(struct sum *sum)
+static bool take_spectrum_memory(struct sum *sum)
+{
+    if (is_classical(sum) || sum->dense.vectors)
+        return true;
+    if (!dense_init(&sum->dense, sum->entries.space, sum->entries.n))
+        return false;
+    if (sum->entries.space == MATLUNCH_COMPLEX)
+        return true;
+    sum->lazy = lazy_new(&sum->dense, kernels_available(0));
+    if (!sum->lazy)
+        dense_release(&sum->dense);
+    return sum->lazy;
+}
+
+/* Decomposes the matrix in dense.vectors. `in_full` asks for the eigenvectors written out. */
+static bool decompose(struct sum *sum, bool in_full)
+{
+    return sum->lazy ? lazy_refresh(sum->lazy, in_full) : dense_decompose(&sum->dense);
+}
+
+static bool diagonalise(struct sum *sum)
 {
     if (is_classical(sum))
         return numbers_are_finite(sum->entries.n, sum->entries.high);
-    if (sum->entries.is_zero) {
-        dense_clear(&sum->dense);
-        return true;
+    if (!sum->entries.is_zero) {
+        entries_expand(&sum->entries, sum->dense.vectors);
+        return decompose(sum, false);
     }
-    entries_expand(&sum->entries, sum->dense.vectors);
-    return dense_decompose(&sum->dense);
+    dense_clear(&sum->dense);
+    if (sum->lazy)
+        lazy_restart(sum->lazy);
+    return true;
 }
 
 enum matlunch_status sum_diagonalise(struct sum *sum)
 {
     if (sum->is_diagonalised)
         return MATLUNCH_OK;
-    if (!is_classical(sum) && !sum->dense.vectors &&
-        !dense_init(&sum->dense, sum->entries.space, sum->entries.n))
+    if (!take_spectrum_memory(sum))
         return MATLUNCH_NO_MEMORY;
-    sum->is_diagonalised = decompose(sum);
+    sum->is_diagonalised = diagonalise(sum);
     return sum->is_diagonalised ? MATLUNCH_OK : MATLUNCH_NUMERICAL;
 }
 
@@ -102,6 +126,8 @@ bool sum_is_diagonalised(const struct sum *sum)
 
 void sum_drop_spectrum(struct sum *sum)
 {
+    lazy_free(sum->lazy);
+    sum->lazy = NULL;
     dense_release(&sum->dense);
     sum->is_diagonalised = false;
 }
@@ -111,11 +137,25 @@ const double *sum_eigenvalues(const struct sum *sum)
     return is_classical(sum) ? sum->entries.high : sum->dense.values;
 }
 
+/* The eigensystem written out. If LAPACK fails it is NaN, and the spectrum is stale. */
+static struct dense *written_out(struct sum *sum)
+{
+    if (sum->lazy && !lazy_settle(sum->lazy)) {
+        entries_expand(&sum->entries, sum->dense.vectors);
+        sum->is_diagonalised = decompose(sum, true);
+        for (size_t i = 0; !sum->is_diagonalised && i < sum->dense.n * sum->dense.n; i++)
+            sum->dense.vectors[i] = NAN;
+    }
+    return &sum->dense;
+}
+
 void sum_weigh(struct sum *sum, const struct term *term, double *along)
 {
     size_t n = sum->entries.n;
-    if (!is_classical(sum)) {
-        dense_weigh(&sum->dense, term, along);
+    if (sum->lazy && term->kind != TERM_MATRIX) {
+        lazy_weigh(sum->lazy, term, along);
+    } else if (!is_classical(sum)) {
+        dense_weigh(written_out(sum), term, along);
     } else if (term->kind == TERM_MATRIX) {
         memcpy(along, term->values, n * sizeof *along);
     } else {
@@ -140,12 +180,15 @@ static bool follow(struct sum *sum, double keep, const struct term *term)
 {
     if (is_classical(sum))
         return diagonal_stays_finite(&sum->entries, keep, term);
-    if (term->scale == 0) {
+    bool is_dense = term->kind == TERM_MATRIX && term->scale != 0;
+    if (sum->lazy && !is_dense && lazy_add(sum->lazy, keep, term))
+        return true;
+    if (!sum->lazy && term->scale == 0) {
         cblas_dscal(sum->dense.n, keep, sum->dense.values, 1);
         return true;
     }
     entries_preview(&sum->entries, keep, term, sum->dense.vectors);
-    return dense_decompose(&sum->dense);
+    return decompose(sum, is_dense);
 }
 
 enum matlunch_status sum_add(struct sum *sum, double keep, const struct term *term)
@@ -161,6 +204,8 @@ void sum_to_eigenbasis(struct sum *sum, size_t count, const double *vectors, dou
 {
     if (is_classical(sum))
         memcpy(coordinates, vectors, count * sum->entries.n * sizeof *vectors);
+    else if (sum->lazy)
+        lazy_to_eigenbasis(sum->lazy, count, vectors, coordinates);
     else
         dense_to_eigenbasis(&sum->dense, count, vectors, coordinates);
 }
@@ -169,6 +214,8 @@ void sum_from_eigenbasis(struct sum *sum, size_t count, const double *coordinate
 {
     if (is_classical(sum))
         memcpy(vectors, coordinates, count * sum->entries.n * sizeof *vectors);
+    else if (sum->lazy)
+        lazy_from_eigenbasis(sum->lazy, count, coordinates, vectors);
     else
         dense_from_eigenbasis(&sum->dense, count, coordinates, vectors);
 }
@@ -178,5 +225,5 @@ void sum_compose(struct sum *sum, const double *weights, double *matrix)
     if (is_classical(sum))
         memcpy(matrix, weights, sum->entries.n * sizeof *matrix);
     else
-        dense_compose(&sum->dense, weights, matrix);
+        dense_compose(written_out(sum), weights, matrix);
 }

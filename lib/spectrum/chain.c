@@ -1,0 +1,133 @@
+#include "lib/spectrum/chain.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SECULAR_ARRAYS = 5
+};
+
+static size_t most_links(struct chain_plan plan)
+{
+    return plan.dyads + (plan.tridiagonal ? plan.n - 1 : 0);
+}
+
+/* A link takes an entry for each slot that it spans, and each level of halving spans them all. */
+static size_t pool_entries(struct chain_plan plan)
+{
+    size_t levels = 0;
+    while (plan.tridiagonal && (size_t)1 << levels < plan.n)
+        levels++;
+    return (plan.dyads + levels) * plan.n;
+}
+
+static size_t number_count(struct chain_plan plan)
+{
+    return SECULAR_ARRAYS * pool_entries(plan) + MOST_LANES;
+}
+
+size_t chain_memory(struct chain_plan plan)
+{
+    return (plan.n + padded(plan.n) + number_count(plan)) * sizeof(double) +
+           link_scratch_bytes(plan.n) + most_links(plan) * sizeof(struct link) +
+           pool_entries(plan) * sizeof(struct rotation) +
+           (pool_entries(plan) + plan.n) * sizeof(uint32_t);
+}
+
+bool chain_init(struct chain *chain, struct chain_plan plan, const struct kernels *kernels)
+{
+    *chain = (struct chain){.n = plan.n, .values = calloc(1, chain_memory(plan))};
+    if (!chain->values)
+        return false;
+    double *zeros = chain->values + plan.n;
+    chain->number_pool = zeros + padded(plan.n);
+    chain->bench = (struct bench){kernels, zeros, chain->number_pool + number_count(plan)};
+    chain->links = (struct link *)((char *)chain->bench.scratch + link_scratch_bytes(plan.n));
+    chain->rotation_pool = (struct rotation *)(chain->links + most_links(plan));
+    chain->slot_pool = (uint32_t *)(chain->rotation_pool + pool_entries(plan));
+    chain->order = chain->slot_pool + pool_entries(plan);
+    return true;
+}
+
+void chain_release(struct chain *chain)
+{
+    free(chain->values);
+}
+
+void chain_start(struct chain *chain, const double *diagonal)
+{
+    chain->length = chain->used = 0;
+    for (size_t i = 0; i < chain->n; i++) {
+        chain->values[i] = diagonal[i];
+        chain->order[i] = i;
+    }
+}
+
+/* Adds scale zz', where z is zero outside `count` slots from `first`. */
+static bool add_link(struct chain *chain, size_t first, size_t count, double scale, double *z)
+{
+    double *numbers = chain->number_pool + SECULAR_ARRAYS * chain->used;
+    struct link *link = &chain->links[chain->length++];
+    *link = (struct link){
+        .rotations = chain->rotation_pool + chain->used,
+        .slots = chain->slot_pool + chain->used,
+        .secular = {.poles = numbers,
+                    .base = numbers + count,
+                    .offset = numbers + 2 * count,
+                    .z = numbers + 3 * count,
+                    .scale = numbers + 4 * count},
+    };
+    chain->used += count;
+    struct diagonal diagonal = {chain->values, chain->order + first, count};
+    return link_make(link, &chain->bench, diagonal, scale, z);
+}
+
+bool chain_add(struct chain *chain, double scale, double *z)
+{
+    return add_link(chain, 0, chain->n, scale, z);
+}
+
+static void forward_from(const struct chain *chain, size_t first_link, size_t count, double *rows)
+{
+    for (size_t k = first_link; k < chain->length; k++)
+        link_forward(&chain->links[k], &chain->bench, count, chain->n, rows);
+}
+
+void chain_forward(const struct chain *chain, size_t count, double *rows)
+{
+    forward_from(chain, 0, count, rows);
+}
+
+void chain_backward(const struct chain *chain, size_t count, double *rows)
+{
+    for (size_t k = chain->length; k-- > 0;)
+        link_backward(&chain->links[k], &chain->bench, count, chain->n, rows);
+}
+
+/* A tridiagonal matrix is its two halves, plus a dyad with two ones that joins them (Cuppen). */
+static bool divide(struct chain *chain, const double *beside, size_t first, size_t count, double *z)
+{
+    if (count == 1)
+        return true;
+    size_t half = count / 2, middle = first + half, first_link = chain->length;
+    double joint = beside[middle - 1];
+    chain->values[middle - 1] -= joint;
+    chain->values[middle] -= joint;
+    if (!divide(chain, beside, first, half, z) || !divide(chain, beside, middle, count - half, z))
+        return false;
+
+    uint32_t *order = chain->order + first, *halves = chain->bench.scratch;
+    memcpy(halves, order, count * sizeof *order);
+    merge_slots(chain->values, halves, half, halves + half, count - half, order);
+    memset(z + first, 0, count * sizeof *z);
+    z[middle - 1] = z[middle] = 1;
+    forward_from(chain, first_link, 1, z);
+    return add_link(chain, first, count, joint, z);
+}
+
+bool chain_start_tridiagonal(struct chain *chain, const double *diagonal, const double *beside,
+                             double *z)
+{
+    chain_start(chain, diagonal);
+    return divide(chain, beside, 0, chain->n, z);
+}

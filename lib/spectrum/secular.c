@@ -1,0 +1,212 @@
+/* All roots are sought together, so that one pass over the poles serves a register of them. Each
+ * step solves a model with two poles that matches f and its slope (Li's middle way). */
+#include "lib/spectrum/secular.h"
+
+#include <cblas.h>
+#include <float.h>
+#include <lapacke.h>
+#include <math.h>
+
+enum {
+    MOST_ROUNDS = 12, /* after which LAPACK takes over a root */
+    SCRATCH_ARRAYS = 10
+};
+
+/* A step this small, relative to the offset, leaves an error of about its square. */
+static const double last_step = 0x1p-27;
+
+/* Exported by LAPACK, but not declared in its headers. */
+void dlaed4_(const lapack_int *count, const lapack_int *which, const double *poles,
+             const double *unit_z, double *distances, const double *rho, double *root,
+             lapack_int *info);
+
+struct search {
+    const struct secular *problem;
+    double *weights;    /* z^2 */
+    double *low, *high; /* brackets on each root's offset */
+
+    /* The roots that are not settled yet: which they are, where they stand, and f there. */
+    size_t open;
+    uint32_t *which;
+    double *base, *offset;
+    struct secular_sums sums;
+};
+
+size_t secular_scratch_bytes(size_t count)
+{
+    return SCRATCH_ARRAYS * padded(count) * sizeof(double);
+}
+
+static struct search search_in(const struct secular *problem, double *scratch)
+{
+    size_t room = padded(problem->count);
+    return (struct search){
+        .problem = problem,
+        .weights = scratch,
+        .low = scratch + room,
+        .high = scratch + 2 * room,
+        .base = scratch + 3 * room,
+        .offset = scratch + 4 * room,
+        .sums = {scratch + 5 * room, scratch + 6 * room, scratch + 7 * room, scratch + 8 * room},
+        .which = (uint32_t *)(scratch + 9 * room),
+    };
+}
+
+static void keep_open(struct search *search, size_t i)
+{
+    search->which[search->open] = i;
+    search->base[search->open] = search->problem->base[i];
+    search->offset[search->open++] = search->problem->offset[i];
+}
+
+static void evaluate(const struct kernels *kernels, const struct search *search)
+{
+    struct points open = {search->open, search->base, search->offset};
+    kernels->secular(search->problem->count, search->problem->poles, search->weights, &open,
+                     search->which, &search->sums);
+}
+
+/* Each root starts in the middle of its gap, and the last at its upper bound. */
+static void start(struct search *search)
+{
+    const struct secular *problem = search->problem;
+    double total = 0;
+    for (size_t i = 0; i < problem->count; i++) {
+        bool is_last = i + 1 == problem->count;
+        search->weights[i] = problem->z[i] * problem->z[i];
+        total += search->weights[i];
+        problem->base[i] = problem->poles[i];
+        problem->offset[i] = is_last ? total : (problem->poles[i + 1] - problem->poles[i]) / 2;
+        search->low[i] = 0;
+        search->high[i] = 2 * problem->offset[i];
+        keep_open(search, i);
+    }
+}
+
+/* g(x) = constant - near / x + far / (gap - x), with x measured from the root's own pole. */
+struct model {
+    double near, far, gap;
+};
+
+/* The root of the model that has the value f at x: between the two poles, or beyond them. */
+static double model_root(struct model model, double x, double f, bool beyond)
+{
+    double constant = f + model.near / x - model.far / (model.gap - x);
+    double shifted = constant * model.gap + model.far;
+    double linear = shifted + model.near, skew = shifted - model.near;
+    double radical = sqrt(skew * skew + 4 * model.near * model.far);
+    double sum = linear + copysign(radical, linear);
+    bool is_smaller = signbit(linear) ? beyond : !beyond;
+    return is_smaller ? 2 * model.near * model.gap / sum : sum / (2 * constant);
+}
+
+/* The first step takes the two neighbouring poles as they are, and the others as constant. */
+static struct model first_model(const struct search *search, size_t i, bool from_right)
+{
+    const double *poles = search->problem->poles;
+    size_t own = i + from_right, other = from_right ? i : i + 1;
+    return (struct model){search->weights[own], search->weights[other], poles[other] - poles[own]};
+}
+
+/* Later steps lump each side's slope onto its nearest pole. */
+static struct model middle_model(const struct search *search, size_t k, size_t i, double x)
+{
+    const double *poles = search->problem->poles;
+    double left = search->sums.left_slope[k], right = search->sums.right_slope[k];
+    double near, far, gap;
+    if (i + 1 == search->problem->count) {
+        near = search->weights[i] / (x * x);
+        far = left > near ? left - near : 0;
+        gap = poles[i - 1] - poles[i];
+    } else {
+        near = x > 0 ? left : right;
+        far = x > 0 ? right : left;
+        gap = copysign(poles[i + 1] - poles[i], x);
+    }
+    return (struct model){near * x * x, far * (gap - x) * (gap - x), gap};
+}
+
+/* Moves open root k, which is root i. True once it is settled. */
+static bool step(struct search *search, size_t k, size_t i, bool is_first)
+{
+    const struct secular *problem = search->problem;
+    double left = search->sums.left[k], right = search->sums.right[k], f = 1 + left + right;
+    double x = problem->offset[i];
+    bool is_last = i + 1 == problem->count, is_rough = is_first && !is_last;
+    if (fabs(f) <= 2 * DBL_EPSILON * (1 - left + right))
+        return true;
+    if (is_rough && f < 0) {
+        problem->base[i] = problem->poles[i + 1];
+        search->high[i] = 0;
+        x = -x;
+    }
+    *(f < 0 ? &search->low[i] : &search->high[i]) = x;
+
+    struct model model = is_rough ? first_model(search, i, f < 0) : middle_model(search, k, i, x);
+    double next = model_root(model, x, f, is_last);
+    bool is_settled = !is_rough && fabs(next - x) <= last_step * fabs(x);
+    bool is_inside = search->low[i] <= next && next <= search->high[i];
+    problem->offset[i] = is_settled || is_inside ? next : (search->low[i] + search->high[i]) / 2;
+    return is_settled;
+}
+
+/* Hands the open roots to dlaed4. With two poles it reports no distances, but the model is exact.
+ */
+static bool rescue(const struct search *search)
+{
+    const struct secular *problem = search->problem;
+    lapack_int count = problem->count, info = count <= 2;
+    double *unit_z = search->low, *distances = search->high;
+    double length = cblas_dnrm2(count, problem->z, 1), rho = length * length, root;
+    for (size_t j = 0; j < problem->count; j++)
+        unit_z[j] = problem->z[j] / length;
+    for (size_t k = 0; k < search->open && !info; k++) {
+        lapack_int i = search->which[k], which = i + 1;
+        dlaed4_(&count, &which, problem->poles, unit_z, distances, &rho, &root, &info);
+        size_t own = which < count && distances[i + 1] < -distances[i] ? i + 1 : i;
+        problem->base[i] = problem->poles[own];
+        problem->offset[i] = -distances[own];
+    }
+    return !info;
+}
+
+static bool find_roots(const struct kernels *kernels, struct search *search)
+{
+    start(search);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        evaluate(kernels, search);
+        size_t count = search->open;
+        search->open = 0;
+        for (size_t k = 0; k < count; k++)
+            if (!step(search, k, search->which[k], round == 0))
+                keep_open(search, search->which[k]);
+        if (!search->open)
+            return true;
+    }
+    return rescue(search);
+}
+
+static void find_vectors(const struct kernels *kernels, struct search *search)
+{
+    const struct secular *problem = search->problem;
+    struct points roots = secular_roots(problem);
+    kernels->loewner(problem->poles, &roots, search->weights);
+    search->open = 0;
+    for (size_t i = 0; i < problem->count; i++) {
+        problem->z[i] = copysign(sqrt(search->weights[i]), problem->z[i]);
+        keep_open(search, i);
+    }
+    /* An eigenvector's squared length is the slope of f at its root. */
+    evaluate(kernels, search);
+    for (size_t i = 0; i < problem->count; i++)
+        problem->scale[i] = 1 / sqrt(search->sums.left_slope[i] + search->sums.right_slope[i]);
+}
+
+bool secular_solve(const struct kernels *kernels, const struct secular *problem, void *scratch)
+{
+    struct search search = search_in(problem, scratch);
+    if (!find_roots(kernels, &search))
+        return false;
+    find_vectors(kernels, &search);
+    return true;
+}
