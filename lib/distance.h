@@ -1,0 +1,21 @@
+/* The Mahalanobis distance of a trial from the mean of a centred learner. */
+#ifndef LIB_DISTANCE_H
+#define LIB_DISTANCE_H
+
+#include "lib/learner.h"
+
+/* The bytes in the cache that the first distance allocates. */
+size_t distance_memory(size_t n);
+void distance_free(struct distance *distance);
+
+/* Writes the distance and the contributions of x - mean, if the report wants them. */
+enum matlunch_status distance_report(struct matlunch *learner, const double *deviation,
+                                     const struct matlunch_report *report,
+                                     struct matlunch_error *error);
+
+/* Call it whenever the sum gains an increment. The cache follows in O(n^2) if `report` wanted a
+ * distance, and is dropped if it did not or is NULL. */
+void distance_follow(struct matlunch *learner, const struct term *increment,
+                     const struct matlunch_report *report);
+
+#endif

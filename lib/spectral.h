@@ -1,0 +1,22 @@
+/* The engine that plays a rule in the eigenbasis of the running sum. Another engine may call its
+ * functions for the rounds, or the parts of a round, that it does not play itself. */
+#ifndef LIB_SPECTRAL_H
+#define LIB_SPECTRAL_H
+
+#include "lib/learner.h"
+
+extern const struct engine spectral_engine;
+
+/* These need a diagonalised sum. */
+
+/* The rule's weights now, computed once for each t. */
+const double *spectral_weights(struct matlunch *learner);
+
+/* The density's eigenvalues, in the order of the sum's. Valid until the next round. */
+const double *spectral_density(struct matlunch *learner);
+
+/* Eigenvalues closer than this to `pivot`, itself one of them, differ by round-off alone. */
+double spectral_resolution(const struct matlunch_config *config, const double *eigenvalues,
+                           double pivot);
+
+#endif
