@@ -41,6 +41,7 @@ class CsvSource(Source):
         self.rows = self._records(*self._find_table(file.lines()))
         self._first_line, first = next(self.rows)
         if self._is_header(first):
+            first[0] = first[0].removeprefix("# ")  # as numpy.savetxt marks a header
             self.names = [" ".join(cell.split()) for cell in trimmed(first)]
         else:
             self.rows = itertools.chain([(self._first_line, first)], self.rows)

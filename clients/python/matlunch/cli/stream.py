@@ -93,7 +93,10 @@ class Run:
         if existing and features and existing.get("features"):
             match_columns(table, features, existing["features"])
         self._rows = self._nonempty(table.rows())
-        settings.update({"features": features} if features and not existing else {"n": self._n})
+        if features and not existing:
+            settings["features"] = features
+        else:
+            settings["n"] = self._n
         name = f"{flags.learner}-{os.urandom(4).hex()}" if flags.session is None else flags.session
         self.session: Session = client.open(name, **settings, shared=flags.shared,
                                             want=[] if existing else flags.want)
