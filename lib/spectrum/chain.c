@@ -3,9 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    SECULAR_ARRAYS = 5
-};
+#include "lib/spectrum/far.h"
+
+static size_t secular_arrays(size_t n)
+{
+    return far_pays(n) ? 7 : 5;
+}
 
 static size_t most_links(struct chain_plan plan)
 {
@@ -23,14 +26,14 @@ static size_t pool_entries(struct chain_plan plan)
 
 static size_t number_count(struct chain_plan plan)
 {
-    return SECULAR_ARRAYS * pool_entries(plan) + MOST_LANES;
+    return secular_arrays(plan.n) * pool_entries(plan) + MOST_LANES;
 }
 
 size_t chain_memory(struct chain_plan plan)
 {
     return (plan.n + padded(plan.n) + number_count(plan)) * sizeof(double) +
-           link_scratch_bytes(plan.n) + most_links(plan) * sizeof(struct link) +
-           pool_entries(plan) * sizeof(struct rotation) +
+           link_scratch_bytes(plan.n) + far_scratch_bytes(plan.n) +
+           most_links(plan) * sizeof(struct link) + pool_entries(plan) * sizeof(struct rotation) +
            (pool_entries(plan) + plan.n) * sizeof(uint32_t);
 }
 
@@ -41,8 +44,10 @@ bool chain_init(struct chain *chain, struct chain_plan plan, const struct kernel
         return false;
     double *zeros = chain->values + plan.n;
     chain->number_pool = zeros + padded(plan.n);
-    chain->bench = (struct bench){kernels, zeros, chain->number_pool + number_count(plan)};
-    chain->links = (struct link *)((char *)chain->bench.scratch + link_scratch_bytes(plan.n));
+    char *scratch = (char *)(chain->number_pool + number_count(plan));
+    char *far_scratch = scratch + link_scratch_bytes(plan.n);
+    chain->bench = (struct bench){kernels, zeros, scratch, (double *)far_scratch};
+    chain->links = (struct link *)(far_scratch + far_scratch_bytes(plan.n));
     chain->rotation_pool = (struct rotation *)(chain->links + most_links(plan));
     chain->slot_pool = (uint32_t *)(chain->rotation_pool + pool_entries(plan));
     chain->order = chain->slot_pool + pool_entries(plan);
@@ -66,7 +71,7 @@ void chain_start(struct chain *chain, const double *diagonal)
 /* Adds scale zz', where z is zero outside `count` slots from `first`. */
 static bool add_link(struct chain *chain, size_t first, size_t count, double scale, double *z)
 {
-    double *numbers = chain->number_pool + SECULAR_ARRAYS * chain->used;
+    double *numbers = chain->number_pool + secular_arrays(chain->n) * chain->used;
     struct link *link = &chain->links[chain->length++];
     *link = (struct link){
         .rotations = chain->rotation_pool + chain->used,
@@ -77,6 +82,10 @@ static bool add_link(struct chain *chain, size_t first, size_t count, double sca
                     .z = numbers + 3 * count,
                     .scale = numbers + 4 * count},
     };
+    if (far_pays(count)) {
+        link->secular.pole_blends = numbers + 5 * count;
+        link->secular.root_blends = numbers + 6 * count;
+    }
     chain->used += count;
     struct diagonal diagonal = {chain->values, chain->order + first, count};
     return link_make(link, &chain->bench, diagonal, scale, z);

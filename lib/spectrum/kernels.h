@@ -1,7 +1,7 @@
-/* The quadratic loops of a rank-one update, compiled once for each instruction set.
+/* The inner loops of the lazy eigenbasis, compiled once for each instruction set.
  *
- * They work on whole vector registers, so every array indexed by target must have room up to the
- * next multiple of MOST_LANES. What lands there is meaningless. */
+ * They work on whole vector registers, so every array indexed by target must have room for
+ * MOST_LANES - 1 more entries. What lands there is meaningless. */
 #ifndef SPECTRUM_KERNELS_H
 #define SPECTRUM_KERNELS_H
 
@@ -26,10 +26,39 @@ struct points {
     const double *base, *offset;
 };
 
+static inline struct points points_between(const struct points *all, size_t first, size_t end)
+{
+    return (struct points){end - first, all->base + first, all->offset + first};
+}
+
 /* At a point x, the sums of w_j / (d_j - x) over the poles d_j on each side, and their slopes. */
-struct secular_sums {
-    double *left, *right, *left_slope, *right_slope;
+enum secular_sum {
+    LEFT,
+    RIGHT,
+    LEFT_SLOPE,
+    RIGHT_SLOPE,
+    SECULAR_SUMS
 };
+
+/* Ascending points at which those sums are wanted. */
+struct probes {
+    struct points points;
+    const uint32_t *gaps; /* point i lies between pole gaps[i] and the next */
+    double *sums;         /* SECULAR_SUMS rows, `stride` apart */
+    size_t stride;
+};
+
+struct span {
+    size_t first, end;
+};
+
+/* A staircase is a symmetric matrix whose row i keeps its first padded(i + 1) entries. This is
+ * where that row starts. */
+static inline size_t staircase_row(size_t i)
+{
+    size_t within = i % MOST_LANES, step = i - within;
+    return (step + MOST_LANES) * (step / 2 + within);
+}
 
 struct kernels {
     /* sums[i] += sum over j of weights[j] / (source j - target i), for `vectors` rows of weights
@@ -37,14 +66,22 @@ struct kernels {
     void (*cauchy)(const struct points *sources, const double *weights,
                    const struct points *targets, double *sums, size_t vectors, size_t stride);
 
-    /* Target i lies above pole gaps[i] and below the next. Both ascend. */
-    void (*secular)(size_t count, const double *poles, const double *weights,
-                    const struct points *targets, const uint32_t *gaps,
-                    const struct secular_sums *sums);
+    /* Adds a span of the poles to the probes' sums. */
+    void (*secular)(const double *poles, const double *weights, struct span span,
+                    const struct probes *probes);
 
     /* The weights for which `roots` are the exact roots (Loewner):
      * w_j = product over i of (root i - d_j), over the product for i != j of (d_i - d_j). */
     void (*loewner)(const double *poles, const struct points *roots, double *weights);
+
+    /* A <- A - vw' - wv', then product = Au, on the first n rows and columns of a staircase. The
+     * three vectors are zero from n to padded(n). */
+    void (*sweep)(size_t n, double *staircase, const double *v, const double *w, const double *u,
+                  double *product);
+
+    /* These two touch only `count` entries: x <- x - tau (v'x) v, and to = sign factors from. */
+    void (*reflect)(size_t count, const double *v, double tau, double *x);
+    void (*scale)(size_t count, double sign, const double *factors, const double *from, double *to);
 };
 
 /* Those that this processor can run, fastest first, then NULL. There is always one. */

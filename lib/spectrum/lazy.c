@@ -15,12 +15,14 @@ enum {
 };
 
 struct lazy {
+    struct entries *entries;
     struct dense *base;
+    struct reflectors reflectors; /* in the base's workspace */
     struct chain chain;
-    bool is_reflected; /* whether the base holds reflectors */
-    bool was_settled;  /* since the last refresh: the next will be wanted in full too */
-    size_t dyads;      /* in the chain */
-    size_t age;        /* terms since the last refresh */
+    bool is_reflected;    /* whether the base holds reflectors */
+    bool was_written_out; /* since the last refresh, so the next is likely to be as well */
+    size_t dyads;         /* in the chain */
+    size_t age;           /* terms since the last refresh */
 
     bool has_projection;
     double *vector, *projection; /* the dyad last weighed, and its coordinates by slot */
@@ -44,14 +46,16 @@ size_t lazy_memory(size_t n)
     return own_memory(n) + chain_memory(plan_for(n));
 }
 
-struct lazy *lazy_new(struct dense *base, const struct kernels *kernels)
+struct lazy *lazy_new(struct entries *entries, struct dense *base, const struct kernels *kernels)
 {
     struct lazy *lazy = calloc(1, own_memory(base->n));
     if (!lazy || !chain_init(&lazy->chain, plan_for(base->n), kernels)) {
         free(lazy);
         return NULL;
     }
+    lazy->entries = entries;
     lazy->base = base;
+    lazy->reflectors = (struct reflectors){base->n, kernels, base->work};
     lazy->vector = lazy->rows + MOST_VECTORS * base->n;
     lazy->projection = lazy->vector + base->n;
     return lazy;
@@ -90,7 +94,7 @@ static bool refresh_by_reflectors(struct lazy *lazy)
     struct dense *base = lazy->base;
     size_t n = base->n;
     double *diagonal = lazy->rows, *beside = diagonal + n;
-    reflectors_make(n, base->vectors, diagonal, beside, base->work);
+    reflectors_make(&lazy->reflectors, entries_packed(lazy->entries), diagonal, beside);
     lazy_restart(lazy);
     lazy->is_reflected = true;
     if (!numbers_are_finite(2 * n - 1, diagonal) ||
@@ -100,16 +104,19 @@ static bool refresh_by_reflectors(struct lazy *lazy)
     return true;
 }
 
-bool lazy_refresh(struct lazy *lazy, bool in_full)
+static bool refresh_in_full(struct lazy *lazy)
 {
-    in_full |= lazy->was_settled || lazy->base->n <= SMALL;
-    lazy->was_settled = false;
-    if (!in_full)
-        return refresh_by_reflectors(lazy);
-    if (!dense_decompose(lazy->base))
-        return false;
+    entries_expand(lazy->entries, lazy->base->vectors);
+    bool is_finite = dense_decompose(lazy->base);
     lazy_restart(lazy);
-    return true;
+    return is_finite;
+}
+
+bool lazy_refresh(struct lazy *lazy)
+{
+    bool in_full = lazy->was_written_out || lazy->base->n <= SMALL;
+    lazy->was_written_out = false;
+    return (!in_full && refresh_by_reflectors(lazy)) || refresh_in_full(lazy);
 }
 
 /* Multiplies the chain into the eigenvectors, by taking their matrix's columns through it. */
@@ -130,11 +137,11 @@ static void fold(struct lazy *lazy)
     empty_chain(lazy);
 }
 
-bool lazy_settle(struct lazy *lazy)
+bool lazy_write_out(struct lazy *lazy)
 {
-    lazy->was_settled = true;
+    lazy->was_written_out = true;
     if (lazy->is_reflected || lazy->dyads > FOLD_LENGTH)
-        return false;
+        return refresh_in_full(lazy);
     if (lazy->dyads)
         fold(lazy);
     return true;
@@ -146,7 +153,7 @@ static void project(const struct lazy *lazy, size_t count, const double *vectors
     const struct dense *base = lazy->base;
     if (lazy->is_reflected) {
         memcpy(rows, vectors, count * base->n * sizeof *rows);
-        reflectors_forward(base->n, base->vectors, count, rows);
+        reflectors_forward(&lazy->reflectors, count, rows);
     } else {
         dense_to_eigenbasis(base, count, vectors, rows);
     }
@@ -182,8 +189,10 @@ bool lazy_add(struct lazy *lazy, double keep, const struct term *term)
     struct chain_plan plan = plan_for(chain->n);
     if (keep == 1 && term->scale == 0)
         return true;
-    if (lazy->dyads == plan.dyads || lazy->age++ == plan.dyads + MOST_FOLDED)
+    bool is_due = lazy->dyads == plan.dyads || lazy->age == plan.dyads + MOST_FOLDED;
+    if (is_due && !lazy_refresh(lazy))
         return false;
+    lazy->age++;
     for (size_t i = 0; i < chain->n; i++)
         chain->values[i] *= keep;
     if (term->scale != 0) {
@@ -195,7 +204,7 @@ bool lazy_add(struct lazy *lazy, double keep, const struct term *term)
     }
     sort(chain, chain->values, lazy->base->values);
     if (chain->n <= SMALL)
-        lazy_settle(lazy);
+        lazy_write_out(lazy);
     return true;
 }
 
@@ -226,5 +235,5 @@ void lazy_from_eigenbasis(struct lazy *lazy, size_t count, const double *coordin
             dense_from_eigenbasis(base, group, rows, result);
     }
     if (lazy->is_reflected)
-        reflectors_backward(n, base->vectors, count, vectors);
+        reflectors_backward(&lazy->reflectors, count, vectors);
 }

@@ -7,27 +7,28 @@
 #define SPECTRUM_LAZY_H
 
 #include "lib/spectrum/dense.h"
+#include "lib/spectrum/entries.h"
 #include "lib/spectrum/kernels.h"
 
 struct lazy;
 
-/* `base` must outlive it. NULL without memory. */
-struct lazy *lazy_new(struct dense *base, const struct kernels *kernels);
+/* `entries` and `base` must outlive it. NULL without memory. */
+struct lazy *lazy_new(struct entries *entries, struct dense *base, const struct kernels *kernels);
 void lazy_free(struct lazy *lazy);
 size_t lazy_memory(size_t n);
 
 /* Starts again from the eigensystem that the base holds. */
 void lazy_restart(struct lazy *lazy);
 
-/* Starts again from the matrix in the base's `vectors`. `in_full` insists on eigenvectors there,
- * in place of reflectors. False if the spectrum is not finite. */
-bool lazy_refresh(struct lazy *lazy, bool in_full);
+/* Starts again from the entries. False if their spectrum is not finite. */
+bool lazy_refresh(struct lazy *lazy);
 
-/* Follows a dyad, a basis term or a zero term. False when it takes a refresh to go on. */
+/* Follows a dyad, a basis term or a zero term, before the entries take it. After a failure the
+ * eigenbasis must start again. */
 bool lazy_add(struct lazy *lazy, double keep, const struct term *term);
 
-/* Makes the base the whole eigenbasis. False, with no change, if decomposing is the better way. */
-bool lazy_settle(struct lazy *lazy);
+/* Makes the base's eigenvectors the whole eigenbasis. Fails as lazy_refresh does. */
+bool lazy_write_out(struct lazy *lazy);
 
 /* As their namesakes in sum.h, but the term is not a matrix. */
 void lazy_weigh(struct lazy *lazy, const struct term *term, double *along);

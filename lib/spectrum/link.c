@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "lib/spectrum/far.h"
+
 /* Deflation may change the matrix by this much, relative to its norm. */
 static const double negligible = DBL_EPSILON;
 
@@ -24,7 +26,7 @@ struct update {
 size_t link_scratch_bytes(size_t n)
 {
     size_t to_make = secular_scratch_bytes(n) + 2 * n * sizeof(uint32_t);
-    size_t to_apply = 2 * MOST_VECTORS * padded(n) * sizeof(double);
+    size_t to_apply = 2 * MOST_VECTORS * far_stride(n) * sizeof(double);
     return to_make > to_apply ? to_make : to_apply;
 }
 
@@ -150,7 +152,7 @@ bool link_make(struct link *link, const struct bench *bench, struct diagonal dia
     if (!normalise(&update, scale))
         return false;
     deflate(link, &update);
-    return secular_solve(bench->kernels, &link->secular, bench->scratch) &&
+    return secular_solve(&link->secular, bench) &&
            take_roots(link, &update, lists + diagonal.count);
 }
 
@@ -170,8 +172,8 @@ static void mix(const struct link *link, const struct bench *bench, bool forward
                 size_t n, double *rows)
 {
     const struct secular *secular = &link->secular;
-    size_t size = secular->count, stride = padded(size);
-    struct points poles = {size, secular->poles, bench->zeros}, roots = secular_roots(secular);
+    size_t size = secular->count, stride = far_stride(size);
+    struct points poles = secular_poles(secular, bench), roots = secular_roots(secular);
     const double *before = forward ? secular->z : secular->scale;
     const double *after = forward ? secular->scale : secular->z;
     double *weights = bench->scratch, *sums = weights + count * stride, sign = forward ? 1 : -1;
@@ -180,8 +182,11 @@ static void mix(const struct link *link, const struct bench *bench, bool forward
         for (size_t j = 0; j < size; j++)
             weights[v * stride + j] = before[j] * rows[v * n + link->slots[j]];
     memset(sums, 0, count * stride * sizeof *sums);
-    bench->kernels->cauchy(forward ? &poles : &roots, weights, forward ? &roots : &poles, sums,
-                           count, stride);
+    if (far_pays(size))
+        far_cauchy(secular, bench, forward, weights, sums, count);
+    else
+        bench->kernels->cauchy(forward ? &poles : &roots, weights, forward ? &roots : &poles, sums,
+                               count, stride);
     for (size_t v = 0; v < count; v++)
         for (size_t i = 0; i < size; i++)
             rows[v * n + link->slots[i]] = sign * after[i] * sums[v * stride + i];

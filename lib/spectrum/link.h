@@ -27,13 +27,7 @@ struct diagonal {
     size_t count;
 };
 
-/* What the links of n slots work with. */
-struct bench {
-    const struct kernels *kernels;
-    const double *zeros; /* padded(n) of them */
-    void *scratch;       /* link_scratch_bytes(n) */
-};
-
+/* The size of a bench's `scratch`, for links among n slots. */
 size_t link_scratch_bytes(size_t n);
 
 /* Adds scale zz' to the diagonal, and fills the link, whose arrays have room for diagonal.count

@@ -6,10 +6,13 @@
 #include <float.h>
 #include <lapacke.h>
 #include <math.h>
+#include <string.h>
+
+#include "lib/spectrum/far.h"
 
 enum {
     MOST_ROUNDS = 12, /* after which LAPACK takes over a root */
-    SCRATCH_ARRAYS = 10
+    SCRATCH_ARRAYS = 6 + SECULAR_SUMS
 };
 
 /* A step this small, relative to the offset, leaves an error of about its square. */
@@ -21,7 +24,9 @@ void dlaed4_(const lapack_int *count, const lapack_int *which, const double *pol
              lapack_int *info);
 
 struct search {
-    const struct secular *problem;
+    struct secular *problem;
+    const struct bench *bench;
+    size_t room;        /* in each array */
     double *weights;    /* z^2 */
     double *low, *high; /* brackets on each root's offset */
 
@@ -29,27 +34,40 @@ struct search {
     size_t open;
     uint32_t *which;
     double *base, *offset;
-    struct secular_sums sums;
+    double *sums;
 };
+
+static size_t room_for(size_t count)
+{
+    return padded(count) + (far_pays(count) ? MOST_LANES : 0);
+}
 
 size_t secular_scratch_bytes(size_t count)
 {
-    return SCRATCH_ARRAYS * padded(count) * sizeof(double);
+    return SCRATCH_ARRAYS * room_for(count) * sizeof(double);
 }
 
-static struct search search_in(const struct secular *problem, double *scratch)
+static struct search search_in(struct secular *problem, const struct bench *bench)
 {
-    size_t room = padded(problem->count);
+    size_t room = room_for(problem->count);
+    double *scratch = bench->scratch;
     return (struct search){
         .problem = problem,
+        .bench = bench,
+        .room = room,
         .weights = scratch,
         .low = scratch + room,
         .high = scratch + 2 * room,
         .base = scratch + 3 * room,
         .offset = scratch + 4 * room,
-        .sums = {scratch + 5 * room, scratch + 6 * room, scratch + 7 * room, scratch + 8 * room},
-        .which = (uint32_t *)(scratch + 9 * room),
+        .sums = scratch + 5 * room,
+        .which = (uint32_t *)(scratch + (5 + SECULAR_SUMS) * room),
     };
+}
+
+static double sum_at(const struct search *search, enum secular_sum which, size_t k)
+{
+    return search->sums[which * search->room + k];
 }
 
 static void keep_open(struct search *search, size_t i)
@@ -59,17 +77,27 @@ static void keep_open(struct search *search, size_t i)
     search->offset[search->open++] = search->problem->offset[i];
 }
 
-static void evaluate(const struct kernels *kernels, const struct search *search)
+/* The sums at the open roots. `is_first` says that the weights are new. */
+static void evaluate(const struct search *search, bool is_first)
 {
-    struct points open = {search->open, search->base, search->offset};
-    kernels->secular(search->problem->count, search->problem->poles, search->weights, &open,
-                     search->which, &search->sums);
+    const struct secular *problem = search->problem;
+    struct probes probes = {
+        {search->open, search->base, search->offset}, search->which, search->sums, search->room};
+    if (far_pays(problem->count)) {
+        if (is_first)
+            far_tabulate(problem, search->bench, search->weights);
+        far_secular(problem, search->bench, search->weights, &probes);
+        return;
+    }
+    memset(search->sums, 0, SECULAR_SUMS * search->room * sizeof(double));
+    search->bench->kernels->secular(problem->poles, search->weights,
+                                    (struct span){0, problem->count}, &probes);
 }
 
 /* Each root starts in the middle of its gap, and the last at its upper bound. */
 static void start(struct search *search)
 {
-    const struct secular *problem = search->problem;
+    struct secular *problem = search->problem;
     double total = 0;
     for (size_t i = 0; i < problem->count; i++) {
         bool is_last = i + 1 == problem->count;
@@ -81,6 +109,7 @@ static void start(struct search *search)
         search->high[i] = 2 * problem->offset[i];
         keep_open(search, i);
     }
+    problem->reach = total;
 }
 
 /* g(x) = constant - near / x + far / (gap - x), with x measured from the root's own pole. */
@@ -112,7 +141,7 @@ static struct model first_model(const struct search *search, size_t i, bool from
 static struct model middle_model(const struct search *search, size_t k, size_t i, double x)
 {
     const double *poles = search->problem->poles;
-    double left = search->sums.left_slope[k], right = search->sums.right_slope[k];
+    double left = sum_at(search, LEFT_SLOPE, k), right = sum_at(search, RIGHT_SLOPE, k);
     double near, far, gap;
     if (i + 1 == search->problem->count) {
         near = search->weights[i] / (x * x);
@@ -130,7 +159,7 @@ static struct model middle_model(const struct search *search, size_t k, size_t i
 static bool step(struct search *search, size_t k, size_t i, bool is_first)
 {
     const struct secular *problem = search->problem;
-    double left = search->sums.left[k], right = search->sums.right[k], f = 1 + left + right;
+    double left = sum_at(search, LEFT, k), right = sum_at(search, RIGHT, k), f = 1 + left + right;
     double x = problem->offset[i];
     bool is_last = i + 1 == problem->count, is_rough = is_first && !is_last;
     if (fabs(f) <= 2 * DBL_EPSILON * (1 - left + right))
@@ -170,11 +199,11 @@ static bool rescue(const struct search *search)
     return !info;
 }
 
-static bool find_roots(const struct kernels *kernels, struct search *search)
+static bool find_roots(struct search *search)
 {
     start(search);
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        evaluate(kernels, search);
+        evaluate(search, round == 0);
         size_t count = search->open;
         search->open = 0;
         for (size_t k = 0; k < count; k++)
@@ -186,27 +215,28 @@ static bool find_roots(const struct kernels *kernels, struct search *search)
     return rescue(search);
 }
 
-static void find_vectors(const struct kernels *kernels, struct search *search)
+static void find_vectors(struct search *search)
 {
     const struct secular *problem = search->problem;
     struct points roots = secular_roots(problem);
-    kernels->loewner(problem->poles, &roots, search->weights);
+    search->bench->kernels->loewner(problem->poles, &roots, search->weights);
     search->open = 0;
     for (size_t i = 0; i < problem->count; i++) {
         problem->z[i] = copysign(sqrt(search->weights[i]), problem->z[i]);
         keep_open(search, i);
     }
     /* An eigenvector's squared length is the slope of f at its root. */
-    evaluate(kernels, search);
+    evaluate(search, true);
     for (size_t i = 0; i < problem->count; i++)
-        problem->scale[i] = 1 / sqrt(search->sums.left_slope[i] + search->sums.right_slope[i]);
+        problem->scale[i] =
+            1 / sqrt(sum_at(search, LEFT_SLOPE, i) + sum_at(search, RIGHT_SLOPE, i));
 }
 
-bool secular_solve(const struct kernels *kernels, const struct secular *problem, void *scratch)
+bool secular_solve(struct secular *problem, const struct bench *bench)
 {
-    struct search search = search_in(problem, scratch);
-    if (!find_roots(kernels, &search))
+    struct search search = search_in(problem, bench);
+    if (!find_roots(&search))
         return false;
-    find_vectors(kernels, &search);
-    return true;
+    find_vectors(&search);
+    return !far_pays(problem->count) || far_prepare(problem, bench);
 }

@@ -9,7 +9,7 @@
 
 #include "lib/spectrum/kernels.h"
 
-/* Every array has `count` entries, and may be read up to padded(count). */
+/* Every array has `count` entries, and may be read a little further, as kernels.h says. */
 struct secular {
     size_t count;
     double *poles; /* ascending, at most about 1 in magnitude, and over 1e-16 apart */
@@ -17,7 +17,22 @@ struct secular {
 
     double *base, *offset; /* root i is its nearest pole plus an offset */
     double *scale;
+    double reach;                      /* z'z: no root is further above the last pole */
+    double *pole_blends, *root_blends; /* for far.h, and only where that pays */
 };
+
+/* What problems of up to n poles are worked on with. */
+struct bench {
+    const struct kernels *kernels;
+    const double *zeros; /* padded(n) of them */
+    void *scratch;
+    double *far_scratch;
+};
+
+static inline struct points secular_poles(const struct secular *problem, const struct bench *bench)
+{
+    return (struct points){problem->count, problem->poles, bench->zeros};
+}
 
 static inline struct points secular_roots(const struct secular *problem)
 {
@@ -28,6 +43,6 @@ size_t secular_scratch_bytes(size_t count);
 
 /* Finds the roots and scales, and moves z by round-off so that the roots are exact for it, which
  * makes the eigenvectors orthogonal (Gu and Eisenstat). False if a root was not found. */
-bool secular_solve(const struct kernels *kernels, const struct secular *problem, void *scratch);
+bool secular_solve(struct secular *problem, const struct bench *bench);
 
 #endif

@@ -83,30 +83,32 @@ static bool take_spectrum_memory(struct sum *sum)
         return false;
     if (sum->entries.space == MATLUNCH_COMPLEX)
         return true;
-    sum->lazy = lazy_new(&sum->dense, kernels_available(0));
+    sum->lazy = lazy_new(&sum->entries, &sum->dense, kernels_available(0));
     if (!sum->lazy)
         dense_release(&sum->dense);
     return sum->lazy;
 }
 
-/* Decomposes the matrix in dense.vectors. `in_full` asks for the eigenvectors written out. */
-static bool decompose(struct sum *sum, bool in_full)
+/* Takes up a decomposition that `dense` has just made, unless that failed. */
+static bool start_from_dense(struct sum *sum, bool is_made)
 {
-    return sum->lazy ? lazy_refresh(sum->lazy, in_full) : dense_decompose(&sum->dense);
+    if (is_made && sum->lazy)
+        lazy_restart(sum->lazy);
+    return is_made;
 }
 
 static bool diagonalise(struct sum *sum)
 {
     if (is_classical(sum))
         return numbers_are_finite(sum->entries.n, sum->entries.high);
-    if (!sum->entries.is_zero) {
-        entries_expand(&sum->entries, sum->dense.vectors);
-        return decompose(sum, false);
+    if (sum->entries.is_zero) {
+        dense_clear(&sum->dense);
+        return start_from_dense(sum, true);
     }
-    dense_clear(&sum->dense);
     if (sum->lazy)
-        lazy_restart(sum->lazy);
-    return true;
+        return lazy_refresh(sum->lazy);
+    entries_expand(&sum->entries, sum->dense.vectors);
+    return dense_decompose(&sum->dense);
 }
 
 enum matlunch_status sum_diagonalise(struct sum *sum)
@@ -140,10 +142,9 @@ const double *sum_eigenvalues(const struct sum *sum)
 /* The eigensystem written out. If LAPACK fails it is NaN, and the spectrum is stale. */
 static struct dense *written_out(struct sum *sum)
 {
-    if (sum->lazy && !lazy_settle(sum->lazy)) {
-        entries_expand(&sum->entries, sum->dense.vectors);
-        sum->is_diagonalised = decompose(sum, true);
-        for (size_t i = 0; !sum->is_diagonalised && i < sum->dense.n * sum->dense.n; i++)
+    if (sum->lazy && !lazy_write_out(sum->lazy)) {
+        sum->is_diagonalised = false;
+        for (size_t i = 0; i < sum->dense.n * sum->dense.n; i++)
             sum->dense.vectors[i] = NAN;
     }
     return &sum->dense;
@@ -188,7 +189,7 @@ static bool follow(struct sum *sum, double keep, const struct term *term)
         return true;
     }
     entries_preview(&sum->entries, keep, term, sum->dense.vectors);
-    return decompose(sum, is_dense);
+    return start_from_dense(sum, dense_decompose(&sum->dense));
 }
 
 enum matlunch_status sum_add(struct sum *sum, double keep, const struct term *term)
