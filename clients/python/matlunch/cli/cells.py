@@ -6,8 +6,8 @@ import re
 from typing import Any
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "-", "?"}
-COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+POINTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
 
 
 def number(cell: Any, decimal_comma: bool = False) -> complex | None:
@@ -17,6 +17,8 @@ def number(cell: Any, decimal_comma: bool = False) -> complex | None:
         if text in MISSING:
             return None
         if "_" in text or (decimal_comma and "." in text) or not text.strip("+-ij"):
+            raise ValueError(cell)
+        if text.startswith("(") and "j" not in text:  # (1+2j) is complex; (3) is a ledger's -3
             raise ValueError(cell)
         if decimal_comma:
             text = text.replace(",", ".")
@@ -34,6 +36,12 @@ def kind(cell: str) -> str:
         return "missing" if number(cell, "," in cell) is None else "number"
     except ValueError:
         return "number" if THOUSANDS.fullmatch(cell.strip()) else "text"
+
+
+def may_group_thousands(cells: list[str]) -> bool:
+    """Whether there are points, and all of them stand as in 1.234."""
+    pointed = [cell.strip() for cell in cells if "." in cell]
+    return bool(pointed) and all(map(POINTED_THOUSANDS.fullmatch, pointed))
 
 
 def proves_decimal_comma(cells: list[str]) -> bool:

@@ -110,7 +110,7 @@ def add_stream(parser: argparse.ArgumentParser) -> None:
     add("--header", action=argparse.BooleanOptionalAction,
         help="whether the first row names the columns, where that is unclear")
     add("--delimiter", type=delimiter, metavar="CHAR", help="default: tab, semicolon or comma")
-    add("--decimal-comma", action="store_true", help="1,234 is a little over 1")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark, where that is unclear")
     add("--encoding", type=encoding, default="utf-8-sig", metavar="NAME", help="default: UTF-8")
     add("--format", choices=("csv", "jsonl", "npy"), help="default: told by the first bytes")
 

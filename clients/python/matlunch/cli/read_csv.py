@@ -34,11 +34,10 @@ def is_title(line: str) -> bool:
 class CsvSource(Source):
     """Looks no further ahead than it must, so that a pipe is answered row by row."""
 
-    is_text = True
-
     def __init__(self, file: Input) -> None:
         super().__init__(file)
-        self.rows = self._records(*self._find_table(file.lines()))
+        lines, self.delimiter, skipped = self._find_table(file.lines())
+        self.rows = self._records(lines, skipped)
         self._first_line, first = next(self.rows)
         if self._is_header(first):
             first[0] = first[0].removeprefix("# ")  # as numpy.savetxt marks a header
@@ -64,7 +63,8 @@ class CsvSource(Source):
                                    f"leave it out with --drop-lines {skipped + 1}")
             skipped += 1
         raise self.file.failure("no line has two or more columns; name the separator with "
-                                "--delimiter" if titles else "has no rows")
+                                "--delimiter, or the format with --format"
+                                if titles else "has no rows")
 
     def _delimiter_of(self, record: list[str]) -> str | None:
         given: str | None = self.file.flags.delimiter
@@ -80,8 +80,8 @@ class CsvSource(Source):
                 return delimiter
         return None
 
-    def _records(self, lines: Iterator[str], delimiter: str, skipped: int) -> Rows:
-        reader = csv.reader(lines, Strict, delimiter=delimiter)
+    def _records(self, lines: Iterator[str], skipped: int) -> Rows:
+        reader = csv.reader(lines, Strict, delimiter=self.delimiter)
         line = skipped + 1
         try:
             for cells in reader:

@@ -80,7 +80,7 @@ class Source:
     """What a format's reader makes of the input. Rows have `width` cells, or fewer if cut short."""
 
     unit = "line"
-    is_text = False          # every cell is a string
+    delimiter = ""           # if there is one, every cell is a string
     holds_matrices = False   # a row is a matrix, flattened
     default_target: str | None = None
 

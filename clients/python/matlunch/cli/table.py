@@ -46,7 +46,8 @@ class Table:
 
     def __init__(self, source: Source, flags: Namespace, is_complex: bool) -> None:
         self.source, self._flags, self._is_complex = source, flags, is_complex
-        self._decimal_comma: bool = flags.decimal_comma
+        self._decimal_comma: bool = flags.decimal == "comma"
+        self._mark_known = bool(flags.decimal or not source.delimiter)
         self._started = False
         self.incomplete = 0
         self._gaps: Counter[int] = Counter()
@@ -95,6 +96,8 @@ class Table:
         for line, cells in self.source.rows:
             values = None
             if len(cells) == width:
+                if not self._mark_known:
+                    self._find_mark(line, [cells[column] for column in columns])
                 values = self._quickly(cells if whole else [cells[column] for column in columns])
             if values is None:
                 values = self._carefully(line, cells, columns)
@@ -127,11 +130,22 @@ class Table:
                               f"{flag}: {self.source.file.name} has no column {name}; {known}")
         return list(dict.fromkeys(found))
 
+    def _find_mark(self, line: int, cells: list[str]) -> None:
+        """The first row with a point or a comma decides the decimal mark for the whole file."""
+        text = "".join(cells)
+        self._mark_known = "." in text or "," in text
+        self._decimal_comma = "," in text and cell_text.proves_decimal_comma(cells)
+        if self.source.delimiter == ";" and cell_text.may_group_thousands(cells):
+            cell = next(cell for cell in cells if "." in cell)
+            raise self.source.failure(
+                line, f"between semicolons, the point in {excerpt(cell)} may group thousands. If "
+                "so, save the file without it; if it is the decimal mark, pass --decimal point")
+
     def _quickly(self, cells: list[Any]) -> Any:
         """The numbers of a plain row, or None if it needs a closer look."""
         if self._is_complex:
             return None
-        if self.source.is_text:
+        if self.source.delimiter:
             joined = "".join(cells)
             if "_" in joined or (self._decimal_comma and "." in joined):
                 return None
@@ -147,10 +161,8 @@ class Table:
         """The row's numbers, or None if it is incomplete and to be skipped."""
         if len(cells) < self.source.width:
             return self._skip(line, list(range(len(cells), self.source.width)),
-                              f"{len(cells)} cells where there should be {self.source.width}; pass "
+                              f"has {len(cells)} of {self.source.width} cells; pass "
                               f"--skip-incomplete, or --drop-lines {line}")
-        if not self._started and self.source.is_text and not self._decimal_comma:
-            self._decimal_comma = cell_text.proves_decimal_comma([cells[each] for each in columns])
         values, unreadable, missing = [], [], []
         for column in columns:
             try:
@@ -198,16 +210,17 @@ class Table:
         if self._decimal_comma and "." in text and cell_text.kind(text) == "number":
             advice = "has a point, but the file has decimal commas; save it with one kind of mark"
         elif "," in text and cell_text.kind(text) == "number":
-            advice = ("has a comma. If that is the decimal mark, pass --decimal-comma; if it "
+            advice = ("has a comma. If that is the decimal mark, pass --decimal comma; if it "
                       "groups thousands, save the file without it")
-        elif len(columns) >= len(self.used):
+        elif all(cell_text.kind(str(cells[each])) != "number" for each in self.used):
             advice = ("is not a number, nor is the rest of the row; leave it out with "
                       f"--drop-lines {line}. If it holds the column names, drop the lines above it")
         elif self._started or column in self.target:
             advice = ("is not a number; correct it, or leave out the row with --drop-lines "
                       f"{line} or the column with {self._ignoring(columns)}")
         else:
-            advice = f"is not a number; leave out text and dates with {self._ignoring(columns)}"
+            advice = ("is not a number; correct it, or leave out columns of text and dates with "
+                      + self._ignoring(columns))
         return self._failure(line, column, f"{excerpt(text)} {advice}")
 
     def _ignoring(self, columns: list[int]) -> str:
