@@ -7,7 +7,7 @@
 
 enum {
     PROXIES = 24,
-    LEAST_COUNT = 256,
+    LEAST_COUNT = 384,
     TABLE_ROWS = SECULAR_SUMS + 1 /* the last is the barycentric denominator */
 };
 

@@ -19,21 +19,31 @@ struct lazy {
     struct dense *base;
     struct reflectors reflectors; /* in the base's workspace */
     struct chain chain;
-    bool is_reflected;    /* whether the base holds reflectors */
-    bool was_written_out; /* since the last refresh, so the next is likely to be as well */
-    size_t dyads;         /* in the chain */
-    size_t age;           /* terms since the last refresh */
+    bool is_reflected;        /* whether the base holds reflectors */
+    bool was_written_out;     /* since the last refresh, so the next is likely to be as well */
+    size_t dyads, most_dyads; /* in the chain */
+    size_t crossings;         /* the work done on their links, in crossings by one vector */
+    size_t age;               /* terms since the last refresh */
 
     bool has_projection;
     double *vector, *projection; /* the dyad last weighed, and its coordinates by slot */
     double rows[];               /* MOST_VECTORS rows of n */
 };
 
+/* With a refresh after every k dyads, a trial costs refresh / k + k link / 2 on average. The two
+ * costs are fitted nanoseconds; only their ratio matters. */
+static size_t best_interval(double n)
+{
+    double refresh = 0.025 * n * n * n + 1500 * n;
+    double link = 3 * n + fmin(0.09 * n * n, 3.3 * n * cbrt(n));
+    return (size_t)sqrt(2 * refresh / link);
+}
+
 static struct chain_plan plan_for(size_t n)
 {
     if (n <= SMALL)
         return (struct chain_plan){.n = n, .dyads = 1};
-    return (struct chain_plan){.n = n, .dyads = 12 + sqrt(n), .tridiagonal = true};
+    return (struct chain_plan){.n = n, .dyads = best_interval(n), .tridiagonal = true};
 }
 
 static size_t own_memory(size_t n)
@@ -53,6 +63,7 @@ struct lazy *lazy_new(struct entries *entries, struct dense *base, const struct 
         free(lazy);
         return NULL;
     }
+    lazy->most_dyads = plan_for(base->n).dyads;
     lazy->entries = entries;
     lazy->base = base;
     lazy->reflectors = (struct reflectors){base->n, kernels, base->work};
@@ -78,7 +89,7 @@ static void sort(const struct chain *chain, const double *by_slot, double *ascen
 static void empty_chain(struct lazy *lazy)
 {
     chain_start(&lazy->chain, lazy->base->values);
-    lazy->dyads = 0;
+    lazy->dyads = lazy->crossings = 0;
     lazy->has_projection = false;
 }
 
@@ -147,8 +158,22 @@ bool lazy_write_out(struct lazy *lazy)
     return true;
 }
 
+/* Vectors that cross together share the Cauchy entries, and cost about half as much. */
+static void count_crossings(struct lazy *lazy, size_t vectors)
+{
+    lazy->crossings += lazy->dyads * (1 + vectors / 2);
+}
+
+/* A refresh is due when the chain has cost as much, which is sooner if eigenvectors are read. */
+static bool is_refresh_due(const struct lazy *lazy)
+{
+    size_t most = lazy->most_dyads;
+    return lazy->dyads == most || 2 * lazy->crossings > most * most ||
+           lazy->age == most + MOST_FOLDED;
+}
+
 /* Writes the coordinates, by slot, of up to MOST_VECTORS vectors. */
-static void project(const struct lazy *lazy, size_t count, const double *vectors, double *rows)
+static void project(struct lazy *lazy, size_t count, const double *vectors, double *rows)
 {
     const struct dense *base = lazy->base;
     if (lazy->is_reflected) {
@@ -158,6 +183,7 @@ static void project(const struct lazy *lazy, size_t count, const double *vectors
         dense_to_eigenbasis(base, count, vectors, rows);
     }
     chain_forward(&lazy->chain, count, rows);
+    count_crossings(lazy, count);
 }
 
 static void project_term(struct lazy *lazy, const struct term *term)
@@ -186,11 +212,9 @@ void lazy_weigh(struct lazy *lazy, const struct term *term, double *along)
 bool lazy_add(struct lazy *lazy, double keep, const struct term *term)
 {
     struct chain *chain = &lazy->chain;
-    struct chain_plan plan = plan_for(chain->n);
     if (keep == 1 && term->scale == 0)
         return true;
-    bool is_due = lazy->dyads == plan.dyads || lazy->age == plan.dyads + MOST_FOLDED;
-    if (is_due && !lazy_refresh(lazy))
+    if (is_refresh_due(lazy) && !lazy_refresh(lazy))
         return false;
     lazy->age++;
     for (size_t i = 0; i < chain->n; i++)
@@ -231,6 +255,7 @@ void lazy_from_eigenbasis(struct lazy *lazy, size_t count, const double *coordin
             for (size_t i = 0; i < n; i++)
                 rows[v * n + lazy->chain.order[i]] = coordinates[(first + v) * n + i];
         chain_backward(&lazy->chain, group, rows);
+        count_crossings(lazy, group);
         if (!lazy->is_reflected)
             dense_from_eigenbasis(base, group, rows, result);
     }

@@ -4,7 +4,6 @@
 
 #include <cblas.h>
 #include <float.h>
-#include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,11 +16,6 @@ enum {
 
 /* A step this small, relative to the offset, leaves an error of about its square. */
 static const double last_step = 0x1p-27;
-
-/* Exported by LAPACK, but not declared in its headers. */
-void dlaed4_(const lapack_int *count, const lapack_int *which, const double *poles,
-             const double *unit_z, double *distances, const double *rho, double *root,
-             lapack_int *info);
 
 struct search {
     struct secular *problem;

@@ -162,6 +162,44 @@ static void real_streams_match_lapack(void **state)
         run_every_stream((struct run){MATLUNCH_REAL, sizes[i], 2 * sizes[i] + 60, 1, 1, false});
 }
 
+/* Large enough to sum by proxy, at full rank, and long enough to refresh by itself. */
+static void a_large_sum_matches_lapack(void **state)
+{
+    (void)state;
+    const size_t n = 390, trials = 35;
+    struct draw draw = {1};
+    struct pair pair = pair_new(MATLUNCH_REAL, n);
+    double *rows = draw_stream(&draw, STREAM_DECAYING, MATLUNCH_REAL, n, trials);
+    draw_hermitian(&draw, MATLUNCH_REAL, n, 0, 1, pair.plain);
+    sum_accumulate(pair.sum, 1, &(struct term){TERM_MATRIX, 1, pair.plain, 0});
+    assert_int_equal(sum_diagonalise(pair.sum), MATLUNCH_OK);
+    for (size_t t = 0; t < trials; t++)
+        pair_add(&pair, 0.99, &(struct term){TERM_DYAD, draw_normal(&draw), rows + t * n, 0});
+    check_eigenvalues(&pair);
+    check_eigenvectors(&pair);
+    pair_free(&pair);
+    free(rows);
+}
+
+/* Learners tell ties from gaps, so a null space must stay well within round-off of zero. */
+static void a_null_space_stays_tied(void **state)
+{
+    (void)state;
+    const size_t n = 50, trials = 3000;
+    struct draw draw = {1};
+    struct sum *sum = sum_new(MATLUNCH_REAL, n);
+    double *rows = draw_stream(&draw, STREAM_LOW_RANK, MATLUNCH_REAL, n, trials);
+    assert_int_equal(sum_diagonalise(sum), MATLUNCH_OK);
+    for (size_t t = 0; t < trials; t++) {
+        assert_int_equal(sum_add(sum, 1, &(struct term){TERM_DYAD, 1, rows + t * n, 0}),
+                         MATLUNCH_OK);
+        const double *values = sum_eigenvalues(sum);
+        assert_close(largest(n - 3, values), 0, 4e-15 * values[n - 1]);
+    }
+    sum_free(sum);
+    free(rows);
+}
+
 static void complex_streams_match_lapack(void **state)
 {
     (void)state;
@@ -272,6 +310,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(real_streams_match_lapack),
+        cmocka_unit_test(a_large_sum_matches_lapack),
+        cmocka_unit_test(a_null_space_stays_tied),
         cmocka_unit_test(complex_streams_match_lapack),
         cmocka_unit_test(signs_and_forgetting_are_followed),
         cmocka_unit_test(the_scale_of_the_data_does_not_matter),
