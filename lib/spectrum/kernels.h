@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 enum {
     MOST_LANES = 8,  /* doubles in the widest register */
@@ -16,6 +17,12 @@ enum {
 static inline size_t padded(size_t count)
 {
     return (count + MOST_LANES - 1) / MOST_LANES * MOST_LANES;
+}
+
+/* Uninitialised doubles that start on a cache line, or NULL. Release them with free. */
+static inline double *aligned_doubles(size_t count)
+{
+    return aligned_alloc(MOST_LANES * sizeof(double), padded(count) * sizeof(double));
 }
 
 /* Point i is base[i] + offset[i], never rounded to one double: the distance between two close
@@ -61,6 +68,9 @@ static inline size_t staircase_row(size_t i)
 }
 
 struct kernels {
+    const struct shift_kernels *shifts; /* lib/resolvent/shifts.h */
+    const struct tile_kernels *tiles;   /* lib/krylov/tiles.h */
+
     /* sums[i] += sum over j of weights[j] / (source j - target i), for `vectors` rows of weights
      * and of sums that lie `stride` apart. */
     void (*cauchy)(const struct points *sources, const double *weights,

@@ -261,8 +261,10 @@ static TARGET void reflect(size_t count, const double *v, double tau, double *x)
         rest += v[j] * x[j];
 
     double step = -tau * (rest + across((dots[0] + dots[1]) + (dots[2] + dots[3])));
-    for (j = 0; j < whole; j += LANES)
+    for (j = 0; j < whole; j += LANES) {
+        __builtin_prefetch(v - whole + j); /* the row above, which comes next on the way in */
         store(x + j, FUSED(spread(step), load(v + j), load(x + j)));
+    }
     for (; j < count; j++)
         x[j] += step * v[j];
 }
@@ -277,7 +279,12 @@ static TARGET void scale(size_t count, double sign, const double *factors, const
         to[i] = sign * factors[i] * from[i];
 }
 
+#include "lib/krylov/tiles_body.h"
+#include "lib/resolvent/shifts_body.h"
+
 const struct kernels KERNELS = {
+    .shifts = &shift_kernels,
+    .tiles = &tile_kernels,
     .cauchy = cauchy,
     .secular = secular,
     .loewner = loewner,

@@ -1,0 +1,94 @@
+#include "lib/krylov/compact.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "lib/krylov/tiles.h"
+
+static const double largest_multiple = INT32_MAX - 1, fine_units = 0x1p30;
+
+struct compact {
+    size_t n;
+    const struct tile_kernels *kernels;
+    double unit;
+    int32_t *coarse, *fine; /* tiles, zero on the diagonal and above it */
+    double *diagonal, *row;
+    double *dither; /* in [0, 1): entry (i, j) takes number i + j */
+    bool has_fine;
+};
+
+static size_t storage_length(size_t n)
+{
+    return tiles_row(padded(n)) + 4 * padded(n);
+}
+
+size_t compact_memory(size_t n)
+{
+    return sizeof(struct compact) + storage_length(n) * sizeof(double);
+}
+
+struct compact *compact_new(size_t n)
+{
+    struct compact *self = malloc(sizeof *self);
+    double *storage = aligned_doubles(storage_length(n));
+    if (!self || !storage) {
+        free(self);
+        free(storage);
+        return NULL;
+    }
+    memset(storage, 0, storage_length(n) * sizeof *storage);
+    *self = (struct compact){
+        .n = n, .kernels = kernels_available(0)->tiles, .coarse = (int32_t *)storage};
+    self->fine = self->coarse + tiles_row(padded(n));
+    self->row = storage + tiles_row(padded(n));
+    self->diagonal = self->row + padded(n);
+    self->dither = self->diagonal + padded(n);
+    for (size_t k = 0; k < 2 * padded(n); k++)
+        self->dither[k] = fmod(M_SQRT2 * (double)(k * k), 1);
+    return self;
+}
+
+void compact_free(struct compact *self)
+{
+    if (self)
+        free(self->coarse);
+    free(self);
+}
+
+static double largest_off_diagonal(const struct compact *self, const double *triangle)
+{
+    double largest = 1e-100;
+    for (size_t i = 0; i < self->n; triangle += ++i)
+        largest = self->kernels->largest_magnitude(i, triangle, largest);
+    return largest;
+}
+
+/* The dither keeps equal entries from all erring alike, and unrelated errors of under a unit make
+ * a matrix of norm about sqrt(n) units. */
+void compact_load(struct compact *self, const double *triangle, double tolerance)
+{
+    self->unit = largest_off_diagonal(self, triangle) / largest_multiple;
+    self->has_fine = 4 * sqrt((double)self->n) * self->unit > tolerance;
+    for (size_t i = 0; i < self->n; triangle += ++i) {
+        const double *dither = self->dither + i;
+        size_t at = tiles_row(i);
+        memcpy(self->row, triangle, i * sizeof *triangle);
+        memset(self->row + i, 0, (padded(i) - i) * sizeof *triangle);
+        self->kernels->round_row(i, 1 / self->unit, self->row, dither, self->coarse + at);
+        if (self->has_fine)
+            self->kernels->round_row(i, fine_units, self->row, dither, self->fine + at);
+        self->diagonal[i] = triangle[i];
+    }
+}
+
+void compact_multiply(const struct compact *self, const double *x, double *y)
+{
+#pragma omp simd
+    for (size_t i = 0; i < self->n; i++)
+        y[i] += self->diagonal[i] * x[i];
+    self->kernels->multiply(self->n, self->coarse, self->unit, x, y);
+    if (self->has_fine)
+        self->kernels->multiply(self->n, self->fine, self->unit / fine_units, x, y);
+}

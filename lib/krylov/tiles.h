@@ -1,0 +1,35 @@
+/* A layout in which a symmetric matrix of integers meets a vector in one forward pass over the part
+ * below its diagonal, and the inner loops for it.
+ *
+ * Rows come in bands of TILE_ROWS. A band is a run of row-major tiles, from column 0 to the
+ * diagonal. Tiles and vectors are padded with zeros. */
+#ifndef KRYLOV_TILES_H
+#define KRYLOV_TILES_H
+
+#include "lib/spectrum/kernels.h"
+
+enum {
+    TILE_ROWS = 4,
+    TILE_WIDTH = MOST_LANES,
+    TILE_SIZE = TILE_ROWS * TILE_WIDTH
+};
+
+/* Where row i starts. A band takes the room of its rows in a staircase. */
+static inline size_t tiles_row(size_t i)
+{
+    return staircase_row(i - i % TILE_ROWS) + i % TILE_ROWS * TILE_WIDTH;
+}
+
+struct tile_kernels {
+    /* The greatest of `largest` and the values' magnitudes. */
+    double (*largest_magnitude)(size_t count, const double *values, double largest);
+
+    /* Writes scale row[j] to a row of tiles as an integer, rounded away from 0 if dither[j], in
+     * [0, 1), carries it there. Leaves the remainders in `row`, which is padded. */
+    void (*round_row)(size_t count, double scale, double *row, const double *dither, int32_t *tile);
+
+    /* y <- y + unit matrix x. */
+    void (*multiply)(size_t n, const int32_t *tiles, double unit, const double *x, double *y);
+};
+
+#endif

@@ -1,0 +1,34 @@
+/* Logarithms of a real sum of unit dyads S, without its eigenvectors. docs/resolvents.md has the
+ * method. This is a cache: it is built from S's entries, and follows a limited number of dyads. */
+#ifndef RESOLVENT_RESOLVENT_H
+#define RESOLVENT_RESOLVENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct resolvent;
+
+/* For logarithms of S + prior I, with prior > 0. NULL without memory. It starts spent. */
+struct resolvent *resolvent_new(size_t n, double prior);
+void resolvent_free(struct resolvent *resolvent);
+size_t resolvent_memory(size_t n);
+
+/* Whether resolvent_refresh must come before the next resolvent_weigh. */
+bool resolvent_is_spent(const struct resolvent *resolvent);
+
+/* Starts again from S's lower triangle, packed by rows. O(n^3). If LAPACK fails, returns false and
+ * leaves the cache spent. */
+bool resolvent_refresh(struct resolvent *resolvent, const double *triangle);
+
+struct weighing {
+    double log_along; /* x' ln(S + prior I) x */
+    double self_logs; /* the sum of s ln s over the eigenvalues of S + xx' */
+};
+
+/* For a unit vector x. S stays as it is. */
+struct weighing resolvent_weigh(struct resolvent *resolvent, const double *x);
+
+/* S <- S + xx', for the x last weighed. */
+void resolvent_add(struct resolvent *resolvent);
+
+#endif
