@@ -1,0 +1,57 @@
+#include "protocol/fault.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *fault_name(enum fault_code code)
+{
+    static const char *const names[FAULT_COUNT] = {
+        [FAULT_NONE] = "none",
+        [FAULT_BAD_JSON] = "bad_json",
+        [FAULT_BAD_REQUEST] = "bad_request",
+        [FAULT_NOT_FOUND] = "not_found",
+        [FAULT_CONFLICT] = "conflict",
+        [FAULT_TOO_LARGE] = "too_large",
+        [FAULT_UNAUTHORIZED] = "unauthorized",
+        [FAULT_STORAGE] = "storage",
+        [FAULT_OVERLOADED] = "overloaded",
+        [FAULT_NUMERICAL] = "numerical",
+    };
+    return names[code];
+}
+
+bool refuse(struct fault *fault, enum fault_code code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault->message, sizeof fault->message, format, arguments);
+    va_end(arguments);
+    fault->code = code;
+    return false;
+}
+
+bool refuse_for_memory(struct fault *fault)
+{
+    return refuse(fault, FAULT_OVERLOADED,
+                  "no memory to spare for this request; try again, or raise --max-memory");
+}
+
+bool library_agrees(enum matlunch_status status, const struct matlunch_error *error,
+                    struct fault *fault)
+{
+    static const enum fault_code codes[] = {
+        [MATLUNCH_INVALID] = FAULT_BAD_REQUEST, [MATLUNCH_TOO_LARGE] = FAULT_TOO_LARGE,
+        [MATLUNCH_NUMERICAL] = FAULT_NUMERICAL, [MATLUNCH_NO_MEMORY] = FAULT_OVERLOADED,
+        [MATLUNCH_DAMAGED] = FAULT_BAD_REQUEST, [MATLUNCH_NEWER_FORMAT] = FAULT_BAD_REQUEST,
+    };
+    return status == MATLUNCH_OK || refuse(fault, codes[status], "%s", error->message);
+}
+
+void fault_list(struct fault *fault, const char *word)
+{
+    size_t used = strlen(fault->message);
+    bool is_first = used > 0 && fault->message[used - 1] == ' ';
+    snprintf(fault->message + used, sizeof fault->message - used, "%s%s", is_first ? "" : ", ",
+             word);
+}

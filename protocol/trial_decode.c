@@ -1,0 +1,182 @@
+/* From a JSON member to a sent trial. */
+#include "protocol/integer.h"
+#include "protocol/trial.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *trial_member(enum matlunch_trial_kind kind)
+{
+    static const char *const members[] = {
+        [MATLUNCH_X] = "x",
+        [MATLUNCH_OUTCOME] = "outcome",
+        [MATLUNCH_LOSS] = "loss",
+        [MATLUNCH_MATRIX] = "matrix",
+    };
+    return members[kind];
+}
+
+/* Sets rows and columns, and makes sure that the array really has that many entries. */
+static bool measure(const json_t *array, const char *member, size_t *rows, size_t *columns,
+                    struct fault *fault)
+{
+    bool is_nested = json_is_array(json_array_get(array, 0));
+    *rows = is_nested ? json_array_size(array) : 0;
+    *columns = json_array_size(is_nested ? json_array_get(array, 0) : array);
+    if (*columns == 0)
+        return refuse(fault, FAULT_BAD_REQUEST, "%s must be an array that holds numbers", member);
+    for (size_t row = 1; row < *rows; row++)
+        if (json_array_size(json_array_get(array, row)) != *columns)
+            return refuse(fault, FAULT_BAD_REQUEST,
+                          "%s[%zu] must be a row of %zu numbers, as %s[0] is", member, row,
+                          *columns, member);
+    return true;
+}
+
+static size_t number_count(const struct sent_trial *sent)
+{
+    return (sent->rows ? sent->rows : 1) * sent->columns;
+}
+
+/* Writes the real parts (part 0) or the imaginary ones (part 1). A null in x becomes NaN. */
+static bool copy_numbers(struct sent_trial *sent, const json_t *array, size_t part,
+                         struct fault *fault)
+{
+    const char *member = trial_member(sent->trial.kind);
+    size_t stride = sent->trial.is_complex ? 2 : 1;
+    double *to = sent->numbers + part;
+    for (size_t row = 0; row < (sent->rows ? sent->rows : 1); row++) {
+        const json_t *items = sent->rows ? json_array_get(array, row) : array;
+        for (size_t column = 0; column < sent->columns; column++, to += stride) {
+            const json_t *item = json_array_get(items, column);
+            if (json_is_number(item))
+                *to = json_number_value(item);
+            else if (json_is_null(item) && sent->trial.kind == MATLUNCH_X)
+                *to = NAN;
+            else if (sent->rows)
+                return refuse(fault, FAULT_BAD_REQUEST, "%s[%zu][%zu] is not a number", member, row,
+                              column);
+            else
+                return refuse(fault, FAULT_BAD_REQUEST, "%s[%zu] is not a number", member, column);
+        }
+    }
+    return true;
+}
+
+/* `imaginary` is NULL for a real array. */
+static bool decode_text(struct sent_trial *sent, const json_t *real, const json_t *imaginary,
+                        struct fault *fault)
+{
+    const char *member = trial_member(sent->trial.kind);
+    if (!measure(real, member, &sent->rows, &sent->columns, fault))
+        return false;
+    size_t rows = sent->rows, columns = sent->columns;
+    if (imaginary && !measure(imaginary, member, &rows, &columns, fault))
+        return false;
+    if (rows != sent->rows || columns != sent->columns)
+        return refuse(fault, FAULT_BAD_REQUEST, "re and im of %s differ in shape", member);
+
+    sent->form = TRIAL_TEXT;
+    sent->trial.is_complex = imaginary != NULL;
+    sent->numbers = calloc(number_count(sent), (imaginary ? 2 : 1) * sizeof(double));
+    if (!sent->numbers)
+        return refuse_for_memory(fault);
+    return copy_numbers(sent, real, 0, fault) &&
+           (!imaginary || copy_numbers(sent, imaginary, 1, fault));
+}
+
+static bool decode_binary(struct sent_trial *sent, const json_t *json, struct fault *fault)
+{
+    const char *type = json_string_value(json_object_get(json, "binary"));
+    if (strcmp(type, "f64") == 0)
+        sent->form = TRIAL_F64;
+    else if (strcmp(type, "f32") == 0)
+        sent->form = TRIAL_F32;
+    else if (strcmp(type, "c128") == 0)
+        sent->form = TRIAL_C128;
+    if (sent->form == TRIAL_ABSENT || json_object_size(json) != 1)
+        return refuse(fault, FAULT_BAD_REQUEST,
+                      "a binary %s is {\"binary\":TYPE} and no more, where TYPE is \"f64\", "
+                      "\"f32\" or \"c128\"",
+                      trial_member(sent->trial.kind));
+    sent->trial.is_complex = sent->form == TRIAL_C128;
+    return true;
+}
+
+static bool keep_named(struct sent_trial *sent, json_t *json)
+{
+    sent->form = TRIAL_NAMED;
+    sent->named = json_incref(json);
+    return true;
+}
+
+static bool decode_by_name(struct sent_trial *sent, json_t *object, struct fault *fault)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value)
+        if (!json_is_number(value) && !json_is_null(value))
+            return refuse(fault, FAULT_BAD_REQUEST, "\"%.128s\" in x is not a number", name);
+    return keep_named(sent, object);
+}
+
+static bool decode_outcome(struct sent_trial *sent, json_t *json, struct fault *fault)
+{
+    if (name_is_valid(json))
+        return keep_named(sent, json);
+    int64_t index;
+    if (!integer_from_json(json, &index) || index < 0)
+        return refuse(fault, FAULT_BAD_REQUEST,
+                      "outcome must be an index from 0, or the name of a feature");
+    sent->form = TRIAL_INDEX;
+    sent->trial.outcome = (size_t)index;
+    return true;
+}
+
+/* The types of its values tell what an object is, so a feature may be called "re" or "binary". */
+bool trial_decode(struct sent_trial *sent, enum matlunch_trial_kind kind, json_t *json,
+                  struct fault *fault)
+{
+    if (sent->form != TRIAL_ABSENT)
+        return refuse(fault, FAULT_BAD_REQUEST, "%s and %s are both given; a request has one trial",
+                      trial_member(sent->trial.kind), trial_member(kind));
+    sent->trial.kind = kind;
+    if (kind == MATLUNCH_OUTCOME)
+        return decode_outcome(sent, json, fault);
+    if (!json_is_object(json))
+        return decode_text(sent, json, NULL, fault);
+    if (json_is_string(json_object_get(json, "binary")))
+        return decode_binary(sent, json, fault);
+
+    const json_t *real = json_object_get(json, "re"), *imaginary = json_object_get(json, "im");
+    if (json_is_array(real) && json_is_array(imaginary) && json_object_size(json) == 2)
+        return decode_text(sent, real, imaginary, fault);
+    if (kind == MATLUNCH_X && !json_is_array(real) && !json_is_array(imaginary))
+        return decode_by_name(sent, json, fault);
+    return refuse(fault, FAULT_BAD_REQUEST,
+                  "a complex %s is {\"re\":ARRAY,\"im\":ARRAY} and no more", trial_member(kind));
+}
+
+void trial_clear(struct sent_trial *sent)
+{
+    free(sent->numbers);
+    json_decref(sent->named);
+    sent->numbers = NULL;
+    sent->named = NULL;
+}
+
+size_t trial_memory(const struct sent_trial *sent)
+{
+    enum {
+        BYTES_PER_MEMBER = 128
+    };
+    if (sent->numbers)
+        return number_count(sent) * (sent->trial.is_complex ? 2 : 1) * sizeof(double);
+    size_t bytes = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach (sent->named, name, value)
+        bytes += BYTES_PER_MEMBER + strlen(name);
+    return bytes;
+}
