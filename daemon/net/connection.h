@@ -1,0 +1,32 @@
+/* Clients' sockets: accepting them, moving their bytes, and closing them without losing a reply. */
+#ifndef NET_CONNECTION_H
+#define NET_CONNECTION_H
+
+#include "daemon/net/intake.h"
+#include "daemon/session/table.h"
+
+/* Connections past the limit that may be open at once, just to be told so. */
+enum {
+    SPARE_CONNECTIONS = 32
+};
+
+struct connections {
+    struct sessions *sessions;
+    struct door_policy policy;
+    size_t limit;
+    size_t count;                 /* of open sockets */
+    TAILQ_HEAD(, connection) all; /* oldest first */
+    bool is_stopping;
+    uv_timer_t clock;
+};
+
+void connections_init(struct connections *connections, struct sessions *sessions,
+                      const struct door_policy *policy, size_t limit);
+
+/* Accepts the connection that is waiting on a listener. */
+void connections_accept(struct connections *connections, uv_stream_t *listener);
+
+/* Reads no more. Each connection closes once its calls are answered. */
+void connections_stop(struct connections *connections);
+
+#endif

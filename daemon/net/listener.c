@@ -1,0 +1,124 @@
+#include "daemon/net/listener.h"
+
+#include "daemon/net/address.h"
+#include "daemon/runtime/log.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+struct listener {
+    union {
+        uv_handle_t handle;
+        uv_stream_t stream;
+        uv_tcp_t tcp;
+        uv_pipe_t pipe;
+    };
+    SLIST_ENTRY(listener) link;
+};
+
+static void on_connection(uv_stream_t *stream, int status)
+{
+    if (status == 0)
+        connections_accept(stream->data, stream);
+    else
+        log_warning("cannot accept a connection: %s", uv_strerror(status));
+}
+
+static struct listener *add_listener(struct listeners *listeners, uv_handle_type type)
+{
+    uv_loop_t *loop = &listeners->connections->sessions->runtime->loop;
+    struct listener *listener = malloc(sizeof *listener);
+    if (!listener) {
+        log_error("out of memory");
+        return NULL;
+    }
+    if (type == UV_TCP)
+        uv_tcp_init(loop, &listener->tcp);
+    else
+        uv_pipe_init(loop, &listener->pipe, 0);
+    listener->handle.data = listeners->connections;
+    SLIST_INSERT_HEAD(&listeners->all, listener, link);
+    return listener;
+}
+
+bool listen_on_port(struct listeners *listeners, const char *host, int port)
+{
+    struct address address;
+    if (!address_resolve(&address, host, port))
+        return false;
+    if (!address_is_loopback(&address) && !listeners->connections->policy.token.is_required)
+        return log_error("--host %s lets other machines connect, so it needs --token-file", host);
+    struct listener *listener = add_listener(listeners, UV_TCP);
+    if (!listener)
+        return false;
+
+    int error = uv_tcp_bind(&listener->tcp, &address.any, 0);
+    if (!error)
+        error = uv_listen(&listener->stream, SOMAXCONN, on_connection);
+    if (!error)
+        error = uv_tcp_getsockname(&listener->tcp, &address.any, &(int){sizeof address});
+    if (error)
+        return log_error("cannot listen on %s: %s; choose another with %s",
+                         address_text(&address).text, uv_strerror(error),
+                         error == UV_EADDRNOTAVAIL ? "--host" : "--port (0 picks a free one)");
+    log_info("listening on %s", address_text(&address).text);
+    return true;
+}
+
+/* A killed daemon leaves its socket behind. Anything else at the path is left alone. */
+static void remove_if_stale(const struct sockaddr_un *address)
+{
+    struct stat status;
+    if (lstat(address->sun_path, &status) != 0 || !S_ISSOCK(status.st_mode))
+        return;
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (probe < 0)
+        return;
+    if (connect(probe, (const struct sockaddr *)address, sizeof *address) != 0 &&
+        errno == ECONNREFUSED)
+        unlink(address->sun_path);
+    close(probe);
+}
+
+bool listen_on_path(struct listeners *listeners, const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof address.sun_path)
+        return log_error("the path of a socket is at most %zu bytes; choose a shorter --socket",
+                         sizeof address.sun_path - 1);
+    memcpy(address.sun_path, path, strlen(path) + 1);
+    remove_if_stale(&address);
+    struct listener *listener = add_listener(listeners, UV_NAMED_PIPE);
+    if (!listener)
+        return false;
+
+    /* The umask has kept others out since the bind; chmod only drops the owner's execute bit. */
+    int error = uv_pipe_bind(&listener->pipe, path);
+    if (!error && chmod(path, 0600) != 0)
+        error = uv_translate_sys_error(errno);
+    if (!error)
+        error = uv_listen(&listener->stream, SOMAXCONN, on_connection);
+    if (error)
+        return log_error("cannot listen on %s: %s; choose another --socket", path,
+                         error == UV_EACCES ? "its directory is missing or not writable"
+                                            : uv_strerror(error));
+    log_info("listening on %s", path);
+    return true;
+}
+
+static void free_listener(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+void listeners_close(struct listeners *listeners)
+{
+    for (struct listener *listener; (listener = SLIST_FIRST(&listeners->all));) {
+        SLIST_REMOVE_HEAD(&listeners->all, link);
+        uv_close(&listener->handle, free_listener);
+    }
+}

@@ -1,0 +1,20 @@
+/* The sockets that the daemon listens on. */
+#ifndef NET_LISTENER_H
+#define NET_LISTENER_H
+
+#include "daemon/net/connection.h"
+
+struct listeners {
+    struct connections *connections;
+    SLIST_HEAD(, listener) all;
+};
+
+/* Each logs the address in use, or the cause of its failure. An address beyond loopback is refused
+ * unless connections need a token. */
+bool listen_on_port(struct listeners *listeners, const char *host, int port);
+bool listen_on_path(struct listeners *listeners, const char *path);
+
+/* The loop must run once more, to free them. */
+void listeners_close(struct listeners *listeners);
+
+#endif

@@ -1,0 +1,26 @@
+/* The command line, with every default filled in. */
+#ifndef DAEMON_OPTIONS_H
+#define DAEMON_OPTIONS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct options {
+    const char *host;
+    int port; /* -1 for no TCP */
+    const char *socket_path;
+    const char *token_file;
+    bool is_ephemeral;
+    char state_dir[PATH_MAX];
+    size_t threads;
+    size_t max_dimension;
+    size_t max_memory;
+    size_t max_connections;
+    double timeout; /* seconds */
+};
+
+/* Exits after --help or --version, and with status 2 after a mistake. */
+void options_parse(struct options *options, int argc, char **argv);
+
+#endif

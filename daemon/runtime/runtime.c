@@ -1,0 +1,94 @@
+#include "daemon/runtime/runtime.h"
+
+#include "daemon/runtime/log.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* How long tasks may run before the loop looks at its sockets again. */
+static const uint64_t TURN_NANOSECONDS = 500000;
+
+bool runtime_open(struct runtime *runtime, size_t threads, size_t max_memory)
+{
+    /* libuv sizes its pool from the environment, when the first job starts. */
+    char count[24];
+    snprintf(count, sizeof count, "%zu", threads);
+    setenv("UV_THREADPOOL_SIZE", count, 1);
+
+    *runtime = (struct runtime){.threads = threads, .budget.limit = max_memory};
+    TAILQ_INIT(&runtime->tasks);
+    int error = uv_loop_init(&runtime->loop);
+    if (error)
+        return log_error("cannot start the event loop: %s", uv_strerror(error));
+    uv_idle_init(&runtime->loop, &runtime->idle);
+    return true;
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+void runtime_close(struct runtime *runtime)
+{
+    uv_walk(&runtime->loop, close_handle, NULL);
+    uv_run(&runtime->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&runtime->loop);
+}
+
+static void run_tasks(uv_idle_t *idle)
+{
+    struct runtime *runtime = OWNER(idle, struct runtime, idle);
+    uint64_t deadline = uv_hrtime() + TURN_NANOSECONDS;
+    for (struct task *task; (task = TAILQ_FIRST(&runtime->tasks));) {
+        if (uv_hrtime() > deadline)
+            return;
+        task_cancel(runtime, task);
+        task->run(task);
+    }
+    uv_idle_stop(idle);
+}
+
+void task_post(struct runtime *runtime, struct task *task)
+{
+    if (task->is_posted)
+        return;
+    task->is_posted = true;
+    TAILQ_INSERT_TAIL(&runtime->tasks, task, link);
+    uv_idle_start(&runtime->idle, run_tasks);
+}
+
+void task_cancel(struct runtime *runtime, struct task *task)
+{
+    if (task->is_posted)
+        TAILQ_REMOVE(&runtime->tasks, task, link);
+    task->is_posted = false;
+}
+
+static void run_job(uv_work_t *work)
+{
+    struct job *job = OWNER(work, struct job, work);
+    job->run(job);
+}
+
+static void end_job(uv_work_t *work, int status)
+{
+    (void)status; /* jobs are never cancelled */
+    struct job *job = OWNER(work, struct job, work);
+    job->runtime->jobs--;
+    job->done(job);
+}
+
+void job_start(struct runtime *runtime, struct job *job, bool is_quick)
+{
+    if (is_quick) {
+        job->run(job);
+        job->done(job);
+        return;
+    }
+    job->runtime = runtime;
+    runtime->jobs++;
+    uv_queue_work(&runtime->loop, &job->work, run_job, end_job);
+}

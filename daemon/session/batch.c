@@ -1,0 +1,262 @@
+#include "daemon/session/batch.h"
+
+#include "daemon/session/journal.h"
+#include "daemon/session/serve.h"
+#include "daemon/store/clerk.h"
+#include "daemon/store/tables.h"
+#include "protocol/snapshot.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    /* A quarter of a pipeline, so that reading, serving, storing and writing overlap. */
+    MAX_CALLS = MAX_IN_FLIGHT / 4,
+    /* A journal may grow to its snapshot's size, or to this. */
+    LEAST_JOURNAL = 16 << 10,
+};
+
+/* After this long a job lets other sessions have its worker. */
+static const uint64_t SLICE_NANOSECONDS = 20000000;
+
+static struct subject subject_of(struct session *session, const struct row *row)
+{
+    return (struct subject){
+        .exists = row->version.generation != 0,
+        .t = row->version.t,
+        .model = &session->model,
+        .max_dimension = session->table->max_dimension,
+    };
+}
+
+/* ---- Gathering, on the loop ---- */
+
+/* What the calls taken so far add up to. */
+struct tally {
+    size_t count;
+    size_t scratch; /* the most that one needs */
+    size_t records;
+    double work;
+    bool has_slow_call;
+};
+
+static struct tally add_cost(struct tally tally, const struct cost *cost, bool is_stored)
+{
+    tally.count++;
+    tally.scratch = cost->scratch > tally.scratch ? cost->scratch : tally.scratch;
+    tally.records += is_stored && cost->record ? cost->record + JOURNAL_OVERHEAD : 0;
+    tally.work += cost->work;
+    tally.has_slow_call |= cost->work > QUICK_WORK;
+    return tally;
+}
+
+/* A record too large for one commit is as large as a snapshot, which is written in its place. */
+static size_t journal_capacity(const struct tally *tally)
+{
+    return tally->records <= PART_SIZE ? tally->records : 0;
+}
+
+static bool would_overflow(const struct runtime *runtime, const struct tally *before,
+                           const struct tally *after)
+{
+    /* While every worker is busy, quick calls go in batches that the loop can run itself. */
+    bool must_stay_quick = !before->has_slow_call && !runtime_has_idle_worker(runtime);
+    return after->count > MAX_CALLS || (must_stay_quick && after->work > QUICK_WORK) ||
+           (before->records <= PART_SIZE && after->records > PART_SIZE);
+}
+
+static bool refuse_beyond_limit(struct fault *fault, const char *what, size_t bytes, size_t limit)
+{
+    return refuse(fault, FAULT_TOO_LARGE,
+                  "this %s needs %.1f MiB, and --max-memory leaves %.1f MiB for it", what,
+                  (double)bytes / (1 << 20), (double)limit / (1 << 20));
+}
+
+bool make_room_for_session(struct session *session, size_t memory, struct fault *fault)
+{
+    struct budget *budget = &session->table->runtime->budget;
+    if (memory > budget_limit(budget, FOR_SESSIONS))
+        return refuse_beyond_limit(fault, "session", memory, budget_limit(budget, FOR_SESSIONS));
+    if (memory > session->memory &&
+        !budget_make_room(budget, FOR_SESSIONS, memory - session->memory))
+        return refuse_for_memory(fault);
+    session_hold(session, memory);
+    return true;
+}
+
+static bool reserve(struct batch *batch, struct call *call, const struct cost *cost,
+                    const struct tally *tally, struct fault *fault)
+{
+    struct session *session = batch->session;
+    struct budget *budget = &session->table->runtime->budget;
+    size_t held = session->memory;
+    if (cost->creates &&
+        !make_room_for_session(session, session_footprint(session->table, &cost->outline), fault))
+        return false;
+
+    size_t buffers = tally->scratch + journal_capacity(tally);
+    size_t needed = cost->reply + buffers - batch->buffer_memory;
+    size_t left = session->memory < budget->limit ? budget->limit - session->memory : 0;
+    if (!budget_make_room(budget, FOR_BUFFERS, needed)) {
+        session_hold(session, held);
+        return needed > left ? refuse_beyond_limit(fault, "reply", needed, left)
+                             : refuse_for_memory(fault);
+    }
+    budget_adjust(budget, FOR_BUFFERS, &batch->buffer_memory, buffers);
+    call_hold_output(call, cost->reply);
+    return true;
+}
+
+/* The client is not reading its replies. Its calls go back to it, out of other clients' way. */
+static void throttle(struct pipeline *pipeline, size_t reply_size)
+{
+    pipeline->throttled_for = reply_size;
+    calls_withdraw(pipeline->first->later);
+    task_post(pipeline->runtime, pipeline->owner);
+}
+
+static void fill(struct batch *batch, struct fault *fault)
+{
+    struct session *session = batch->session;
+    struct subject subject = subject_of(session, &session->row);
+    struct tally tally = {0};
+    for (struct call *call; (call = TAILQ_FIRST(&session->queue));) {
+        if (subject.exists && !session->model.learner && needs_model(&call->request))
+            break;
+        struct cost cost = serve_cost(&call->request, &subject);
+        struct tally next = add_cost(tally, &cost, session->table->store != NULL);
+        if (tally.count > 0 && would_overflow(session->table->runtime, &tally, &next))
+            break;
+        if (!pipeline_admits(call, cost.reply)) {
+            throttle(call->pipeline, cost.reply);
+            continue;
+        }
+        if (!reserve(batch, call, &cost, &next, fault))
+            break;
+        tally = next;
+        TAILQ_REMOVE(&session->queue, call, link);
+        TAILQ_INSERT_TAIL(&batch->calls, call, link);
+        call->state = CALL_TAKEN;
+        /* Later calls would find another session than the one that they were costed on. */
+        if (cost.creates || call->request.op == OP_DELETE)
+            break;
+    }
+    batch->journal_capacity = journal_capacity(&tally);
+    batch->is_quick = tally.work <= QUICK_WORK;
+}
+
+struct batch *batch_gather(struct session *session, struct fault *fault)
+{
+    struct batch *batch = malloc(sizeof *batch);
+    if (!batch) {
+        refuse_for_memory(fault);
+        return NULL;
+    }
+    *batch = (struct batch){
+        .session = session,
+        .write = {.name = session->name, .expected = session->row.version, .row = session->row},
+        .journal_size = session->journal_size,
+    };
+    TAILQ_INIT(&batch->calls);
+    TAILQ_INIT(&batch->unserved);
+    fault->code = FAULT_NONE;
+    fill(batch, fault);
+    if (!TAILQ_EMPTY(&batch->calls))
+        return batch;
+    batch_free(batch);
+    return NULL;
+}
+
+void batch_free(struct batch *batch)
+{
+    budget_adjust(&batch->session->table->runtime->budget, FOR_BUFFERS, &batch->buffer_memory, 0);
+    free(batch->write.snapshot.data);
+    free(batch->write.journal.data);
+    free(batch);
+}
+
+/* ---- Serving, on a worker ---- */
+
+static struct row new_row(const struct session *session)
+{
+    struct outline outline = model_outline(&session->model);
+    struct row row = {
+        .version = {draw_generation(), matlunch_totals_of(session->model.learner).t},
+        .n = outline.config.n,
+        .memory = session_footprint(session->table, &outline),
+    };
+    snprintf(row.learner, sizeof row.learner, "%s", outline.config.learner);
+    return row;
+}
+
+static void serve_call(struct batch *batch, struct call *call)
+{
+    struct row *row = &batch->write.row;
+    struct bytes *journal = &batch->write.journal;
+    struct subject subject = subject_of(batch->session, row);
+    struct record record = {0};
+    if (journal->data && call->request.op == OP_UPDATE)
+        record.bytes = journal_next_record(journal);
+
+    switch (serve(&call->request, &subject, &record, &call->reply)) {
+    case EFFECT_LEARNED:
+        row->version.t++;
+        if (record.bytes)
+            journal_seal(journal, record.size);
+        break;
+    case EFFECT_CREATED:
+        *row = new_row(batch->session);
+        break;
+    case EFFECT_DELETED:
+        *row = (struct row){0};
+        break;
+    case EFFECT_NONE:
+        break;
+    }
+}
+
+/* Keeps the records as the write, or replaces them and the whole journal by a snapshot. */
+static void prepare_write(struct batch *batch)
+{
+    struct errand *write = &batch->write;
+    const struct model *model = &batch->session->model;
+    if (!model->learner || version_equal(write->row.version, write->expected))
+        return;
+    size_t size = snapshot_size(model);
+    batch->journal_size += write->journal.size;
+    if (write->journal.size > 0 &&
+        (batch->journal_size <= size || batch->journal_size <= LEAST_JOURNAL))
+        return;
+
+    batch->journal_size = write->journal.size = 0;
+    write->row.version.generation = draw_generation();
+    write->snapshot = (struct bytes){malloc(size), size};
+    if (write->snapshot.data) {
+        snapshot_encode(model, write->snapshot.data);
+    } else {
+        write->outcome = OUTCOME_FAILED;
+        snprintf(write->cause, sizeof write->cause, "out of memory");
+    }
+}
+
+void batch_serve(struct job *job)
+{
+    struct batch *batch = OWNER(job, struct batch, job);
+    if (batch->journal_capacity > 0)
+        batch->write.journal.data = malloc(batch->journal_capacity);
+
+    uint64_t deadline = uv_hrtime() + SLICE_NANOSECONDS;
+    struct call *call = TAILQ_FIRST(&batch->calls);
+    do {
+        serve_call(batch, call);
+        call = TAILQ_NEXT(call, link);
+    } while (call && uv_hrtime() < deadline);
+
+    for (struct call *next; call; call = next) {
+        next = TAILQ_NEXT(call, link);
+        TAILQ_REMOVE(&batch->calls, call, link);
+        TAILQ_INSERT_TAIL(&batch->unserved, call, link);
+    }
+    if (batch->session->table->store)
+        prepare_write(batch);
+}

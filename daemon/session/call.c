@@ -1,0 +1,117 @@
+#include "daemon/session/call.h"
+
+#include <stdlib.h>
+
+/* The bytes in flight for one client: enough to keep the socket, a worker and the store busy. */
+enum {
+    INPUT_WINDOW = 32 << 20,
+    OUTPUT_WINDOW = 8 << 20,
+};
+
+static size_t window(const struct pipeline *pipeline, size_t most)
+{
+    size_t share = pipeline->runtime->budget.limit / 16;
+    return share < most ? share : most;
+}
+
+static void hold_input(struct call *call, size_t bytes)
+{
+    call->pipeline->input_memory += bytes - call->input_memory;
+    budget_adjust(&call->pipeline->runtime->budget, FOR_BUFFERS, &call->input_memory, bytes);
+}
+
+void call_hold_output(struct call *call, size_t bytes)
+{
+    call->pipeline->output_memory += bytes - call->output_memory;
+    budget_adjust(&call->pipeline->runtime->budget, FOR_BUFFERS, &call->output_memory, bytes);
+}
+
+struct call *call_new(struct pipeline *pipeline)
+{
+    struct call *call = calloc(1, sizeof *call);
+    if (call) {
+        call->pipeline = pipeline;
+        hold_input(call, sizeof *call);
+    }
+    return call;
+}
+
+void call_free(struct call *call)
+{
+    request_clear(&call->request);
+    reply_clear(&call->reply);
+    hold_input(call, 0);
+    call_hold_output(call, 0);
+    free(call);
+}
+
+bool call_take_input(struct call *call, size_t bytes)
+{
+    if (!budget_make_room(&call->pipeline->runtime->budget, FOR_BUFFERS, bytes))
+        return false;
+    hold_input(call, call->input_memory + bytes);
+    return true;
+}
+
+void call_finish(struct call *call)
+{
+    request_clear(&call->request);
+    hold_input(call, sizeof *call);
+    call_hold_output(call, call->reply.line_size + call->reply.attachment_size);
+    call->state = CALL_DONE;
+    task_post(call->pipeline->runtime, call->pipeline->owner);
+}
+
+void call_refuse(struct call *call, const struct fault *fault)
+{
+    reply_clear(&call->reply);
+    reply_fault(&call->reply, &call->request, fault);
+    call_finish(call);
+}
+
+void pipeline_append(struct pipeline *pipeline, struct call *call)
+{
+    if (pipeline->first)
+        pipeline->last->later = call;
+    else
+        pipeline->first = call;
+    pipeline->last = call;
+    if (!pipeline->undispatched)
+        pipeline->undispatched = call;
+    pipeline->count++;
+}
+
+void pipeline_pop(struct pipeline *pipeline)
+{
+    struct call *call = pipeline->first;
+    pipeline->first = call->later;
+    if (pipeline->undispatched == call)
+        pipeline->undispatched = call->later;
+    pipeline->count--;
+    call_free(call);
+}
+
+bool pipeline_has_room(const struct pipeline *pipeline)
+{
+    if (pipeline->count == 0)
+        return true;
+    return pipeline->count < MAX_IN_FLIGHT && !budget_is_tight(&pipeline->runtime->budget) &&
+           pipeline->input_memory < window(pipeline, INPUT_WINDOW);
+}
+
+bool pipeline_admits(const struct call *call, size_t reply_size)
+{
+    const struct pipeline *pipeline = call->pipeline;
+    if (call == pipeline->first)
+        return true;
+    return !budget_is_tight(&pipeline->runtime->budget) &&
+           pipeline->output_memory + reply_size <= window(pipeline, OUTPUT_WINDOW);
+}
+
+bool pipeline_has_drained(const struct pipeline *pipeline)
+{
+    if (!pipeline->first || pipeline->first->state == CALL_WAITING)
+        return true;
+    return !budget_is_tight(&pipeline->runtime->budget) &&
+           pipeline->output_memory + pipeline->throttled_for <= window(pipeline, OUTPUT_WINDOW) / 2;
+}

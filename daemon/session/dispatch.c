@@ -1,0 +1,45 @@
+#include "daemon/session/dispatch.h"
+
+#include "daemon/session/listing.h"
+#include "daemon/session/schedule.h"
+
+static void start(struct sessions *sessions, struct call *call)
+{
+    if (call->request.op == OP_PING) {
+        reply_ping(&call->reply, &call->request);
+        call_finish(call);
+    } else if (call->request.op == OP_LIST) {
+        listing_start(sessions, call);
+    } else {
+        schedule_call(sessions, call);
+    }
+}
+
+void dispatch(struct sessions *sessions, struct pipeline *pipeline)
+{
+    if (pipeline->throttled_for) {
+        if (!pipeline_has_drained(pipeline))
+            return;
+        pipeline->throttled_for = 0;
+        pipeline->undispatched = pipeline->first;
+    }
+    for (struct call *call; (call = pipeline->undispatched); pipeline->undispatched = call->later) {
+        /* A list runs alone, so that it shows what came before it and nothing that came after. */
+        bool is_list = call->request.op == OP_LIST;
+        if (call->state == CALL_WAITING) {
+            if (call != pipeline->first && (is_list || budget_is_tight(&pipeline->runtime->budget)))
+                return;
+            start(sessions, call);
+        }
+        if (is_list && call->state != CALL_DONE)
+            return;
+    }
+}
+
+bool dispatch_abandon(struct pipeline *pipeline)
+{
+    calls_withdraw(pipeline->first);
+    while (pipeline->first && pipeline->first->state != CALL_TAKEN)
+        pipeline_pop(pipeline);
+    return !pipeline->first;
+}

@@ -1,0 +1,191 @@
+#include "daemon/store/clerk.h"
+
+#include "daemon/runtime/log.h"
+#include "daemon/store/tables.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_GROUP = 512,
+    MAX_GROUP_BYTES = 2 * PART_SIZE,
+};
+
+enum attempt {
+    COMMITTED,
+    ROLLED_BACK, /* certainly not written */
+    IN_DOUBT,
+};
+
+uint64_t draw_generation(void)
+{
+    uint64_t bits;
+    randombytes_buf(&bits, sizeof bits);
+    return bits >> 1 | 1;
+}
+
+/* Only changes of health are logged, so that a full disk does not fill the log too. */
+static void note_success(struct clerk *clerk)
+{
+    if (!atomic_exchange(&clerk->is_healthy, true))
+        log_info("storage works again");
+}
+
+static void note_failure(struct clerk *clerk, struct errand *errand)
+{
+    struct database *database = clerk->database;
+    if (errand) {
+        errand->outcome = OUTCOME_FAILED;
+        snprintf(errand->cause, sizeof errand->cause, "%s", database->error);
+    }
+    if (atomic_exchange(&clerk->is_healthy, false))
+        log_error("storage failed: %s", database->error);
+    clerk->must_sweep = true;
+}
+
+static void roll_back(struct database *database)
+{
+    char cause[sizeof database->error];
+    memcpy(cause, database->error, sizeof cause);
+    database->transact(database, ROLLBACK);
+    memcpy(database->error, cause, sizeof cause);
+}
+
+/* Ends a write transaction whose statements succeeded, or did not. */
+static enum attempt conclude(struct clerk *clerk, bool succeeded)
+{
+    struct database *database = clerk->database;
+    if (succeeded && database->transact(database, COMMIT)) {
+        note_success(clerk);
+        return COMMITTED;
+    }
+    roll_back(database);
+    return succeeded ? IN_DOUBT : ROLLED_BACK;
+}
+
+static void finish(struct clerk *clerk, struct errand **errands, size_t count)
+{
+    struct errands finished = TAILQ_HEAD_INITIALIZER(finished);
+    for (size_t i = 0; i < count; i++) {
+        TAILQ_REMOVE(&clerk->waiting, errands[i], link);
+        TAILQ_INSERT_TAIL(&finished, errands[i], link);
+    }
+    clerk->deliver(clerk, &finished);
+}
+
+static void run_reads(struct clerk *clerk)
+{
+    for (struct errand *errand = TAILQ_FIRST(&clerk->waiting), *next; errand; errand = next) {
+        next = TAILQ_NEXT(errand, link);
+        if (errand->kind == ERRAND_WRITE)
+            continue;
+        if (!tables_read(clerk->database, errand)) {
+            roll_back(clerk->database);
+            note_failure(clerk, errand);
+        }
+        finish(clerk, &errand, 1);
+    }
+}
+
+static void commit_group(struct clerk *clerk, struct errand **group, size_t count)
+{
+    struct database *database = clerk->database;
+    bool has_begun = database->transact(database, BEGIN_WRITE), succeeded = has_begun;
+    for (size_t i = 0; succeeded && i < count; i++)
+        succeeded = tables_write(database, group[i]);
+    enum attempt attempt = conclude(clerk, succeeded);
+
+    for (size_t i = 0; i < count; i++) {
+        if (attempt == COMMITTED) {
+            clerk->may_reclaim |= group[i]->row.version.generation == 0;
+            clerk->must_sweep |= group[i]->outcome == OUTCOME_STALE && group[i]->staged > 0;
+        } else if (attempt == ROLLED_BACK && has_begun && count > 1) {
+            /* One damaged session must not fail those that shared its transaction. */
+            commit_group(clerk, &group[i], 1);
+        } else {
+            note_failure(clerk, group[i]);
+        }
+    }
+}
+
+static size_t bytes_left(const struct errand *errand)
+{
+    return errand->snapshot.size - errand->staged + errand->journal.size;
+}
+
+static bool needs_staging(const struct errand *errand)
+{
+    return errand->snapshot.size - errand->staged > PART_SIZE;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp((*(struct errand *const *)left)->name, (*(struct errand *const *)right)->name);
+}
+
+static void run_small_writes(struct clerk *clerk)
+{
+    struct errand *group[MAX_GROUP], *errand;
+    size_t count = 0, bytes = 0;
+    TAILQ_FOREACH (errand, &clerk->waiting, link) {
+        if (count == MAX_GROUP || bytes >= MAX_GROUP_BYTES)
+            break;
+        if (!needs_staging(errand)) {
+            group[count++] = errand;
+            bytes += bytes_left(errand);
+        }
+    }
+    if (count == 0)
+        return;
+    /* Daemons that lock rows in one order cannot deadlock. */
+    qsort(group, count, sizeof(struct errand *), compare_names);
+    commit_group(clerk, group, count);
+    finish(clerk, group, count);
+}
+
+static void stage_one_part(struct clerk *clerk)
+{
+    struct database *database = clerk->database;
+    struct errand *errand = TAILQ_FIRST(&clerk->waiting);
+    while (errand && !needs_staging(errand))
+        errand = TAILQ_NEXT(errand, link);
+    if (!errand)
+        return;
+
+    if (conclude(clerk, database->transact(database, BEGIN_WRITE) &&
+                            tables_stage(database, errand, clerk->writer)) != COMMITTED) {
+        note_failure(clerk, errand);
+        finish(clerk, &errand, 1);
+        return;
+    }
+    errand->staged += PART_SIZE;
+    TAILQ_REMOVE(&clerk->waiting, errand, link);
+    TAILQ_INSERT_TAIL(&clerk->waiting, errand, link);
+}
+
+void clerk_work(struct clerk *clerk)
+{
+    run_reads(clerk);
+    run_small_writes(clerk);
+    stage_one_part(clerk);
+}
+
+bool clerk_tidy(struct clerk *clerk)
+{
+    struct database *database = clerk->database;
+    if (clerk->must_sweep) {
+        bool found_one = false;
+        if (conclude(clerk, database->transact(database, BEGIN_WRITE) &&
+                                tables_sweep(database, clerk->writer, &found_one)) != COMMITTED) {
+            note_failure(clerk, NULL);
+            return false;
+        }
+        clerk->must_sweep = found_one;
+        clerk->may_reclaim |= found_one;
+    } else if (clerk->may_reclaim) {
+        clerk->may_reclaim = database->reclaim(database);
+    }
+    return clerk->must_sweep || clerk->may_reclaim;
+}

@@ -1,0 +1,29 @@
+/* The errands as SQL, the same for every driver. docs/reliability.md describes the tables.
+ * Each function returns false when the database fails, and the cause is in its `error`. */
+#ifndef STORE_TABLES_H
+#define STORE_TABLES_H
+
+#include "daemon/store/database.h"
+#include "daemon/store/errand.h"
+
+/* A snapshot is stored in parts, so that no commit is long. */
+enum {
+    PART_SIZE = 1 << 20
+};
+
+/* Runs any errand but a write, and sets its outcome unless the database fails. */
+bool tables_read(struct database *database, struct errand *errand);
+
+/* ---- The rest run inside the caller's write transaction. ---- */
+
+/* Runs a write, and sets its outcome unless the database fails. */
+bool tables_write(struct database *database, struct errand *errand);
+
+/* Stores the next part of a large snapshot, to which no session refers yet. */
+bool tables_stage(struct database *database, const struct errand *errand, uint64_t writer);
+
+/* Drops one staged snapshot that will never be finished, if there is one. It always writes, so its
+ * commit also shows that the database works. `writer` must have no snapshot under way. */
+bool tables_sweep(struct database *database, uint64_t writer, bool *found_one);
+
+#endif

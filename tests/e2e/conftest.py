@@ -1,0 +1,49 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from support.daemon import Daemon
+
+
+@pytest.fixture
+def make_daemon(tmp_path):
+    """Makes daemons that are not yet started. At the end, each must stop cleanly."""
+    daemons, numbers = [], itertools.count()
+
+    def make(*flags, **options):
+        daemons.append(Daemon(tmp_path / f"daemon{next(numbers)}", *flags, **options))
+        return daemons[-1]
+
+    yield make
+    try:
+        for daemon in daemons:
+            if daemon.is_running:
+                daemon.stop()
+            elif daemon.process:
+                assert daemon.process.returncode in (0, 1, 2, -9), daemon.log
+                assert "Sanitizer" not in daemon.log, daemon.log
+    finally:
+        for daemon in daemons:
+            daemon.kill()
+
+
+@pytest.fixture
+def start_daemon(make_daemon):
+    return lambda *flags, **options: make_daemon(*flags, **options).start()
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()
+
+
+@pytest.fixture
+def wire(daemon):
+    with daemon.connect() as connection:
+        yield connection
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)

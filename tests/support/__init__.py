@@ -1,0 +1,1 @@
+"""Shared by the end-to-end tests, the benchmarks and the claims."""
