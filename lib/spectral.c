@@ -58,8 +58,7 @@ static bool spectral_open(struct matlunch *learner)
 
 static void spectral_close(struct matlunch *learner)
 {
-    if (learner->sum)
-        sum_free(learner->sum);
+    sum_free(learner->sum);
 }
 
 static void spectral_pack(struct matlunch *learner, void *packed)

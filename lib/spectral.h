@@ -15,7 +15,7 @@ const double *spectral_weights(struct matlunch *learner);
 /* The density's eigenvalues, in the order of the sum's. Valid until the next round. */
 const double *spectral_density(struct matlunch *learner);
 
-/* Eigenvalues closer than this to `pivot`, itself one of them, differ by round-off alone. */
+/* An eigenvalue that is closer than this to `pivot` differs from it by round-off alone. */
 double spectral_resolution(const struct matlunch_config *config, const double *eigenvalues,
                            double pivot);
 

@@ -125,15 +125,18 @@ void softmin_before(const struct matlunch *learner, struct round *round, const d
         round->carried = softmin(learner, eigenvalues, learner->keep, softmin_rate(learner), NULL);
 }
 
-/* The potential is concave, so a negative step is round-off. It is added all the same: the errors
- * of successive steps then cancel, where clipping them would let Delta creep up for ever. */
+/* The potential is concave, so only forgetting makes a step truly negative. One that is negative by
+ * round-off is added as it is: the errors of successive steps then cancel, where clipping them
+ * would let Delta creep up for ever. */
 void softmin_after(struct matlunch *learner, const struct round *round, const double *eigenvalues)
 {
     if (!keeps_gap(learner))
         return;
+    double potential = softmin(learner, eigenvalues, 1, softmin_rate(learner), NULL);
+    double step = round->linear_loss - (potential - round->carried);
+    double round_off = spectral_resolution(&learner->config, eigenvalues, potential);
     struct running *gap = &learner->ledger.gap;
-    double growth = softmin(learner, eigenvalues, 1, softmin_rate(learner), NULL) - round->carried;
-    running_add(gap, learner->keep, round->linear_loss - growth);
+    running_add(gap, learner->keep, step < -round_off ? 0 : step);
     if (gap->value <= 0)
         *gap = (struct running){0};
 }
