@@ -172,12 +172,15 @@ static void write_eigenvalues(struct matlunch *learner, double *descending)
         descending[rank] = least = fmin(least, density[eigenspace_index(learner, rank)]);
 }
 
+/* Round-off must not make a variance of zero negative. */
 static void write_variances(struct matlunch *learner, double *variances)
 {
     const double *eigenvalues = sum_eigenvalues(learner->sum);
-    double mass = fmax(learner->ledger.mass, 1);
-    for (size_t rank = 0; rank < learner->config.k; rank++)
-        variances[rank] = eigenvalues[eigenspace_index(learner, rank)] / mass;
+    double resolution = spectral_resolution(&learner->config, eigenvalues, 0);
+    for (size_t rank = 0; rank < learner->config.k; rank++) {
+        double total = eigenvalues[eigenspace_index(learner, rank)];
+        variances[rank] = total <= 0 && total >= -resolution ? 0 : total / learner->ledger.mass;
+    }
 }
 
 static void write_weights(struct matlunch *learner, double *weights)
