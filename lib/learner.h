@@ -118,6 +118,7 @@ struct rule {
     enum range_policy range;
     bool ends_at_horizon; /* it needs a horizon, and refuses trials past it */
     bool centers_by_default;
+    double prior; /* a, for a rule whose density is (S + aI)/(N + na) */
 
     /* Refuses a configuration that passed the common checks. */
     enum matlunch_status (*check)(const struct matlunch_config *config,

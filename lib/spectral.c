@@ -41,7 +41,7 @@ static size_t spectral_memory_bound(const struct matlunch_config *config)
 
 /* A few logarithms or exponentials an eigenvalue; two decompositions, when an update finds the
  * spectrum stale; and products with the eigenvectors for the density and for k components. */
-static double spectral_work_bound(const struct matlunch_config *config)
+double spectral_work_bound(const struct matlunch_config *config)
 {
     double n = (double)config->n;
     if (config->space == MATLUNCH_CLASSICAL)
@@ -61,17 +61,17 @@ static void spectral_close(struct matlunch *learner)
     sum_free(learner->sum);
 }
 
-static void spectral_pack(struct matlunch *learner, void *packed)
+void spectral_pack(struct matlunch *learner, void *packed)
 {
     sum_pack(learner->sum, packed);
 }
 
-static bool spectral_unpack(struct matlunch *learner, const void *packed)
+bool spectral_unpack(struct matlunch *learner, const void *packed)
 {
     return sum_unpack(learner->sum, packed);
 }
 
-static void spectral_accumulate(struct matlunch *learner, const struct term *increment)
+void spectral_accumulate(struct matlunch *learner, const struct term *increment)
 {
     sum_accumulate(learner->sum, learner->keep, increment);
 }

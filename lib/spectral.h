@@ -7,6 +7,12 @@
 
 extern const struct engine spectral_engine;
 
+/* Those of its functions that other engines take as their own. */
+double spectral_work_bound(const struct matlunch_config *config);
+void spectral_pack(struct matlunch *learner, void *packed);
+bool spectral_unpack(struct matlunch *learner, const void *packed);
+void spectral_accumulate(struct matlunch *learner, const struct term *increment);
+
 /* These need a diagonalised sum. */
 
 /* The rule's weights now, computed once for each t. */

@@ -14,6 +14,8 @@
     RULE(ftl)                                                                                      \
     RULE(minimax)                                                                                  \
     RULE(fpl)                                                                                      \
+    RULE(fpl_fixed)                                                                                \
+    RULE(sketch)                                                                                   \
     RULE(pca)                                                                                      \
     RULE(eg)                                                                                       \
     RULE(winnow)

@@ -11,17 +11,15 @@ enum {
     IMAGES = 7        /* zeros and poles of sc on each side that still count in doubles */
 };
 
-static const double nodes_per_period = 2.3;
-
 /* A narrow interval is widened, which keeps the product for sc short. */
 static double quarter_period(struct interval interval)
 {
     return log(16 * fmax(interval.high / interval.low, 16)) / 2;
 }
 
-size_t quadrature_size(struct interval interval)
+size_t quadrature_size(struct interval interval, double error)
 {
-    return (size_t)ceil(nodes_per_period * quarter_period(interval));
+    return (size_t)ceil(quarter_period(interval) * log(8 / error) / (M_PI * M_PI));
 }
 
 /* A function's value and derivative. */

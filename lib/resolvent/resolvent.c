@@ -19,7 +19,7 @@
 #include "lib/spectrum/reflectors.h"
 
 enum {
-    MOST_NODES = 88 /* two rules, each over a ratio of 1 / (clearance DBL_EPSILON) at most */
+    MOST_NODES = 88 /* of which the comparator takes 40 at most */
 };
 
 /* A rule resolves no eigenvalue below `least_resolved`, which costs a twentieth of that in s ln s.
@@ -27,13 +27,17 @@ enum {
  * definite at its smallest node. */
 static const double least_resolved = 1e-8, clearance = 100;
 
+/* The error allowed in a logarithm. The comparator's errors end at the next refresh. The loss's add
+ * up for ever, so past the first n trials it is allowed less and less. */
+static const double log_error = 1e-9, least_log_error = 1e-15;
+
 struct resolvent {
     size_t n;
     double prior;
-    struct reflectors reflectors;         /* Q */
-    double *diagonal, *beside, *spectrum; /* of T */
-    size_t count, capacity;               /* rows of Z */
-    double self_logs, self_logs_weighed;
+    struct reflectors reflectors;           /* Q */
+    double *diagonal, *beside, *spectrum;   /* of T */
+    size_t count, capacity;                 /* rows of Z */
+    double trace, entropy, entropy_weighed; /* of S, and of S + xx' */
 
     /* The first `loss_nodes` nodes are for ln(S + prior I), and the rest for ln S. */
     size_t loss_nodes;
@@ -123,9 +127,12 @@ static struct interval reach(const struct resolvent *self, double shift)
 static void place_nodes(struct resolvent *self)
 {
     struct interval loss = reach(self, self->prior), comparator = reach(self, 0);
-    size_t needed = quadrature_size(loss) + quadrature_size(comparator);
-    size_t count = padded(needed);
-    size_t split = quadrature_size(loss) + (count - needed) / 2;
+    double share = (double)self->n / fmax(self->trace, (double)self->n);
+    size_t for_loss = quadrature_size(loss, fmax(log_error * share, least_log_error));
+    size_t for_comparator = quadrature_size(comparator, log_error);
+    for_loss = least(for_loss, MOST_NODES - for_comparator);
+    size_t count = padded(for_loss + for_comparator);
+    size_t split = (count + for_loss - for_comparator) / 2;
     self->shifts.count = count;
     self->loss_nodes = split;
     self->loss_offset = quadrature_build(loss, split, self->nodes, self->weights);
@@ -149,6 +156,17 @@ static void factor_shifts(struct resolvent *self)
     }
 }
 
+static void measure_entropy(struct resolvent *self)
+{
+    const double *s = self->spectrum;
+    self->trace = self->entropy = 0;
+    for (size_t i = 0; i < self->n; i++)
+        self->trace += fmax(s[i], 0);
+    for (size_t i = 0; i < self->n; i++)
+        if (s[i] > DBL_MIN * self->trace)
+            self->entropy -= s[i] * log(s[i] / self->trace);
+}
+
 bool resolvent_refresh(struct resolvent *self, const double *triangle)
 {
     self->count = self->capacity;
@@ -158,13 +176,9 @@ bool resolvent_refresh(struct resolvent *self, const double *triangle)
     if (LAPACKE_dsterf_work(self->n, self->spectrum, self->solved) ||
         !numbers_are_finite(self->n, self->spectrum))
         return false;
+    measure_entropy(self);
     place_nodes(self);
     factor_shifts(self);
-    self->self_logs = 0;
-    for (size_t i = 0; i < self->n; i++) {
-        double s = self->spectrum[i];
-        self->self_logs += s > 0 ? s * log(s) : 0;
-    }
     self->count = 0;
     return true;
 }
@@ -201,12 +215,15 @@ struct weighing resolvent_weigh(struct resolvent *self, const double *x)
         log_along -= self->weights[j] * g[j];
     for (size_t j = self->loss_nodes; j < self->shifts.count; j++)
         growth -= self->weights[j] * log1p(g[j]);
-    self->self_logs_weighed = self->self_logs + growth;
-    return (struct weighing){log_along, self->self_logs_weighed};
+    double trace = self->trace;
+    double trace_growth = log1p(trace) + (trace > DBL_EPSILON ? trace * log1p(1 / trace) : 0);
+    self->entropy_weighed = self->entropy + (trace_growth - growth);
+    return (struct weighing){log_along, self->entropy_weighed};
 }
 
 void resolvent_add(struct resolvent *self)
 {
-    self->self_logs = self->self_logs_weighed;
+    self->entropy = self->entropy_weighed;
+    self->trace++;
     self->count++;
 }

@@ -22,7 +22,7 @@ bool resolvent_refresh(struct resolvent *resolvent, const double *triangle);
 
 struct weighing {
     double log_along; /* x' ln(S + prior I) x */
-    double self_logs; /* the sum of s ln s over the eigenvalues of S + xx' */
+    double entropy;   /* the sum of s ln(N/s) over the eigenvalues of S + xx', whose trace is N */
 };
 
 /* For a unit vector x. S stays as it is. */

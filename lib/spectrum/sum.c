@@ -40,11 +40,16 @@ void sum_free(struct sum *sum)
     free(sum);
 }
 
+size_t sum_entries_memory(enum matlunch_space space, size_t n)
+{
+    return sizeof(struct sum) + entries_memory(space, n);
+}
+
 size_t sum_memory_bound(enum matlunch_space space, size_t n)
 {
     size_t dense = space == MATLUNCH_CLASSICAL ? 0 : dense_memory(space, n);
     size_t lazy = space == MATLUNCH_REAL ? lazy_memory(n) : 0;
-    return sizeof(struct sum) + entries_memory(space, n) + dense + lazy;
+    return sum_entries_memory(space, n) + dense + lazy;
 }
 
 void sum_accumulate(struct sum *sum, double keep, const struct term *term)
@@ -75,7 +80,7 @@ bool sum_unpack(struct sum *sum, const void *packed)
     return entries_unpack(&sum->entries, packed);
 }
 
-static bool take_spectrum_memory(struct sum *sum)
+bool sum_reserve_spectrum(struct sum *sum)
 {
     if (is_classical(sum) || sum->dense.vectors)
         return true;
@@ -115,7 +120,7 @@ enum matlunch_status sum_diagonalise(struct sum *sum)
 {
     if (sum->is_diagonalised)
         return MATLUNCH_OK;
-    if (!take_spectrum_memory(sum))
+    if (!sum_reserve_spectrum(sum))
         return MATLUNCH_NO_MEMORY;
     sum->is_diagonalised = diagonalise(sum);
     return sum->is_diagonalised ? MATLUNCH_OK : MATLUNCH_NUMERICAL;

@@ -28,6 +28,7 @@ struct sum;
 struct sum *sum_new(enum matlunch_space space, size_t n);
 void sum_free(struct sum *sum);
 size_t sum_memory_bound(enum matlunch_space space, size_t n);
+size_t sum_entries_memory(enum matlunch_space space, size_t n); /* without the spectrum */
 
 /* ---- Entries. Nothing here fails or decomposes. ---- */
 
@@ -52,6 +53,9 @@ const double *sum_triangle(struct sum *sum);
 /* Free when the spectrum is current. */
 enum matlunch_status sum_diagonalise(struct sum *sum);
 bool sum_is_diagonalised(const struct sum *sum);
+
+/* Takes the memory now, so that sum_diagonalise cannot fail for want of it. False without. */
+bool sum_reserve_spectrum(struct sum *sum);
 
 /* Gives the spectrum's memory back and leaves it stale. Allowed at any time. */
 void sum_drop_spectrum(struct sum *sum);

@@ -15,15 +15,15 @@ static void quadrature_gives_the_logarithm(void **state)
     (void)state;
     for (int digits = 0; digits <= 14; digits++) {
         struct interval interval = {3e-7, 3e-7 * pow(10, digits)};
-        double nodes[64], weights[64];
-        size_t size = quadrature_size(interval);
-        assert_in_range(size, 1, 44);
+        double nodes[64], weights[64], error = digits % 2 ? 1e-13 : 1e-9;
+        size_t size = quadrature_size(interval, error);
+        assert_in_range(size, 1, LENGTH(nodes));
         double offset = quadrature_build(interval, size, nodes, weights);
         for (int i = 0; i <= 200; i++) {
             double x = interval.low * pow(10, digits * i / 200.0), got = offset;
             for (size_t j = 0; j < size; j++)
                 got -= weights[j] / (x + nodes[j]);
-            assert_close(got, log(x), 2e-9);
+            assert_close(got, log(x), 2 * error);
         }
     }
 }
@@ -73,8 +73,9 @@ static struct weighing plain_weighing(struct pair *pair, const double *x)
             pow(cblas_ddot(n, pair->vectors + i * n, 1, x, 1), 2) * log(pair->values[i] + prior);
     oracle_add_dyad(MATLUNCH_REAL, n, 1, 1, x, pair->matrix);
     oracle_eigen(MATLUNCH_REAL, n, pair->matrix, pair->values, NULL);
+    double trace = cblas_dasum(n, pair->matrix, n + 1);
     for (size_t i = 0; i < n; i++)
-        wanted.self_logs += pair->values[i] > 0 ? pair->values[i] * log(pair->values[i]) : 0;
+        wanted.entropy += pair->values[i] > 0 ? pair->values[i] * log(trace / pair->values[i]) : 0;
     return wanted;
 }
 
@@ -94,7 +95,7 @@ static void follow(struct pair *pair, struct draw *draw, const double *rows, siz
                 continue;
             struct weighing wanted = plain_weighing(pair, both[i]);
             assert_close(got.log_along, wanted.log_along, 5e-9);
-            assert_close(got.self_logs, wanted.self_logs, tolerance);
+            assert_close(got.entropy, wanted.entropy, tolerance);
         }
         resolvent_add(pair->resolvent);
         add(pair, 1, both[1]);
