@@ -1,5 +1,7 @@
 #include "lib/term.h"
 
+#include "lib/spectrum/kernels.h"
+
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
@@ -7,16 +9,7 @@
 
 double values_peak(const void *values, size_t count)
 {
-    double peak = 0;
-    double poison = 0; /* NaN unless every value is finite */
-#pragma omp simd reduction(max : peak) reduction(+ : poison)
-    for (size_t i = 0; i < count; i++) {
-        double value;
-        memcpy(&value, (const char *)values + i * sizeof value, sizeof value);
-        peak = fabs(value) > peak ? fabs(value) : peak;
-        poison += 0 * value;
-    }
-    return poison == 0 ? peak : INFINITY;
+    return kernels_available(0)->peak(count, values);
 }
 
 double values_dot(const double *a, const double *b, size_t count)
@@ -83,7 +76,8 @@ static enum range_verdict screen_square(const struct matlunch_config *config, co
     for (size_t i = 0; i < config->n; i++) {
         const double *row = matrix + i * length;
         double diagonal = row[i * number_length(config)];
-        if (!is_within_unit(diagonal, 0) || !is_within_unit(sqrt(values_dot(row, row, length)), 0))
+        if (!is_within_unit(diagonal, 0) ||
+            !is_within_unit(sqrt(cblas_ddot((int)length, row, 1, row, 1)), 0))
             return RANGE_OUTSIDE;
         if (verdict == RANGE_INSIDE &&
             !is_within_unit(diagonal, cblas_dasum((int)length, row, 1) - fabs(diagonal)))

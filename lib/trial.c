@@ -1,5 +1,7 @@
 #include "lib/trial.h"
 
+#include "lib/spectrum/kernels.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -206,6 +208,18 @@ static struct asymmetry worst_asymmetry(const double *matrix, size_t n, size_t w
     return worst;
 }
 
+/* The place is found only if it will be needed for a message. */
+static struct asymmetry measure_asymmetry(const struct matlunch_trial *trial, size_t n,
+                                          double limit)
+{
+    if (!trial->is_complex && n >= MOST_LANES) {
+        double size = kernels_available(0)->asymmetry(n, trial->values);
+        if (size <= limit)
+            return (struct asymmetry){.size = size};
+    }
+    return worst_asymmetry(trial->values, n, width_of(trial));
+}
+
 static void symmetrise(double *matrix, size_t n, size_t width)
 {
     for (size_t left = 0; left < n; left += TILE) {
@@ -237,7 +251,7 @@ static enum matlunch_status take_square(struct matlunch *learner,
     if (peak > INPUT_LIMIT)
         return find_bad_entry(trial, count, n, INPUT_LIMIT, false, error);
 
-    struct asymmetry worst = worst_asymmetry(trial->values, n, width_of(trial));
+    struct asymmetry worst = measure_asymmetry(trial, n, ASYMMETRY_LIMIT * peak);
     if (worst.size > ASYMMETRY_LIMIT * peak)
         return REFUSE(error, MATLUNCH_INVALID,
                       "%s is not %s: %s[%zu][%zu] is %.3g away from %s%s[%zu][%zu]; average it "

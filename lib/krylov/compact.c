@@ -11,7 +11,7 @@ static const double largest_multiple = INT32_MAX - 1, fine_units = 0x1p30;
 
 struct compact {
     size_t n;
-    const struct tile_kernels *kernels;
+    const struct kernels *kernels;
     double unit;
     int32_t *coarse, *fine; /* tiles, zero on the diagonal and above it */
     double *diagonal, *row;
@@ -39,8 +39,7 @@ struct compact *compact_new(size_t n)
         return NULL;
     }
     memset(storage, 0, storage_length(n) * sizeof *storage);
-    *self = (struct compact){
-        .n = n, .kernels = kernels_available(0)->tiles, .coarse = (int32_t *)storage};
+    *self = (struct compact){.n = n, .kernels = kernels_available(0), .coarse = (int32_t *)storage};
     self->fine = self->coarse + tiles_row(padded(n));
     self->row = storage + tiles_row(padded(n));
     self->diagonal = self->row + padded(n);
@@ -61,7 +60,7 @@ static double largest_off_diagonal(const struct compact *self, const double *tri
 {
     double largest = 1e-100;
     for (size_t i = 0; i < self->n; triangle += ++i)
-        largest = self->kernels->largest_magnitude(i, triangle, largest);
+        largest = fmax(largest, self->kernels->peak(i, triangle));
     return largest;
 }
 
@@ -76,9 +75,9 @@ void compact_load(struct compact *self, const double *triangle, double tolerance
         size_t at = tiles_row(i);
         memcpy(self->row, triangle, i * sizeof *triangle);
         memset(self->row + i, 0, (padded(i) - i) * sizeof *triangle);
-        self->kernels->round_row(i, 1 / self->unit, self->row, dither, self->coarse + at);
+        self->kernels->tiles->round_row(i, 1 / self->unit, self->row, dither, self->coarse + at);
         if (self->has_fine)
-            self->kernels->round_row(i, fine_units, self->row, dither, self->fine + at);
+            self->kernels->tiles->round_row(i, fine_units, self->row, dither, self->fine + at);
         self->diagonal[i] = triangle[i];
     }
 }
@@ -88,7 +87,7 @@ void compact_multiply(const struct compact *self, const double *x, double *y)
 #pragma omp simd
     for (size_t i = 0; i < self->n; i++)
         y[i] += self->diagonal[i] * x[i];
-    self->kernels->multiply(self->n, self->coarse, self->unit, x, y);
+    self->kernels->tiles->multiply(self->n, self->coarse, self->unit, x, y);
     if (self->has_fine)
-        self->kernels->multiply(self->n, self->fine, self->unit / fine_units, x, y);
+        self->kernels->tiles->multiply(self->n, self->fine, self->unit / fine_units, x, y);
 }

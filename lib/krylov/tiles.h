@@ -21,9 +21,6 @@ static inline size_t tiles_row(size_t i)
 }
 
 struct tile_kernels {
-    /* The greatest of `largest` and the values' magnitudes. */
-    double (*largest_magnitude)(size_t count, const double *values, double largest);
-
     /* Writes scale row[j] to a row of tiles as an integer, rounded away from 0 if dither[j], in
      * [0, 1), carries it there. Leaves the remainders in `row`, which is padded. */
     void (*round_row)(size_t count, double scale, double *row, const double *dither, int32_t *tile);

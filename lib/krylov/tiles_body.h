@@ -1,6 +1,4 @@
 /* Compiled for each instruction set, as part of lib/spectrum/kernels_body.h. */
-#include <math.h>
-
 #include "lib/krylov/tiles.h"
 
 typedef int32_t integers __attribute__((vector_size(LANES * sizeof(int32_t))));
@@ -12,22 +10,6 @@ INLINE lanes widen(const int32_t *from)
     for (size_t l = 0; l < LANES; l++)
         value[l] = from[l];
     return value;
-}
-
-static TARGET double largest_magnitude(size_t count, const double *values, double largest)
-{
-    lanes most = spread(largest);
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        lanes magnitude = (lanes)((mask)load(values + i) & INT64_MAX);
-        mask larger = (mask)(magnitude > most);
-        most = (lanes)((larger & (mask)magnitude) | (~larger & (mask)most));
-    }
-    for (size_t l = 0; l < LANES; l++)
-        largest = most[l] > largest ? most[l] : largest;
-    for (; i < count; i++)
-        largest = fabs(values[i]) > largest ? fabs(values[i]) : largest;
-    return largest;
 }
 
 static TARGET void round_row(size_t count, double scale, double *row, const double *dither,
@@ -73,7 +55,6 @@ static TARGET void multiply_tiles(size_t n, const int32_t *tile, double unit, co
 }
 
 static const struct tile_kernels tile_kernels = {
-    .largest_magnitude = largest_magnitude,
     .round_row = round_row,
     .multiply = multiply_tiles,
 };

@@ -71,6 +71,12 @@ struct kernels {
     const struct shift_kernels *shifts; /* lib/resolvent/shifts.h */
     const struct tile_kernels *tiles;   /* lib/krylov/tiles.h */
 
+    /* The largest magnitude among the doubles, or infinity if one is NaN. No alignment needed. */
+    double (*peak)(size_t count, const void *values);
+
+    /* The largest |A[i][j] - A[j][i]| of a real matrix, for n at least MOST_LANES. */
+    double (*asymmetry)(size_t n, const double *matrix);
+
     /* sums[i] += sum over j of weights[j] / (source j - target i), for `vectors` rows of weights
      * and of sums that lie `stride` apart. */
     void (*cauchy)(const struct points *sources, const double *weights,

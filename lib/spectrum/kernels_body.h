@@ -281,10 +281,13 @@ static TARGET void scale(size_t count, double sign, const double *factors, const
 
 #include "lib/krylov/tiles_body.h"
 #include "lib/resolvent/shifts_body.h"
+#include "lib/spectrum/kernels_scan.h"
 
 const struct kernels KERNELS = {
     .shifts = &shift_kernels,
     .tiles = &tile_kernels,
+    .peak = peak,
+    .asymmetry = asymmetry,
     .cauchy = cauchy,
     .secular = secular,
     .loewner = loewner,
