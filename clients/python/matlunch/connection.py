@@ -7,7 +7,7 @@ import socket
 from collections import deque
 from typing import TYPE_CHECKING, NamedTuple
 
-from .wire import Error, Reply, Request, attach, encode, error_of
+from .wire import Error, Reply, Request, encode, error_of
 
 if TYPE_CHECKING:
     import ssl
@@ -157,7 +157,7 @@ class Connection:
             self._awaiting_attachment = reply
             return None
         self._awaiting_attachment = None
-        attach(reply, self._input[:size])
+        reply["attachment"] = self._input[:size]
         del self._input[:size]
         return reply
 

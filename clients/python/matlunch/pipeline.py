@@ -7,7 +7,7 @@ from collections import deque
 from typing import Generator, Iterator
 
 from .link import Call, Kind, Link
-from .wire import Reply, Request
+from .wire import Reply, Request, with_arrays
 
 WINDOW = 1000             # requests in flight; the daemon stops reading at 1024
 WINDOW_BYTES = 32 << 20   # of those requests and their replies together
@@ -125,7 +125,7 @@ def pipeline(link: Link, requests: Iterator[Request], kind: Kind,
             # Every refusal is raised before more is submitted: otherwise a later trial could be
             # given the refused one's number.
             while calls and calls[0].outcome is not None:
-                yield calls.popleft().result()
+                yield with_arrays(calls.popleft().result())
         if feed.failure:
             raise feed.failure
     finally:

@@ -10,7 +10,7 @@ from typing import Any, Generator, Iterable, Iterator, NamedTuple, Union
 from .connection import Connection
 from .link import Kind, Link
 from .pipeline import pipeline
-from .wire import Error, Reply, Request, encode, encode_array, encode_members
+from .wire import Error, Reply, Request, encode, encode_array, encode_members, with_arrays
 
 Want = Union[str, Iterable[str], None]
 
@@ -123,7 +123,7 @@ class Session:
         """
         want = fields(want)
         request = self._encode(self._head("update", want), Trial(x, y, loss, matrix, outcome))
-        reply = self._link.call(request, self._updates)
+        reply = with_arrays(self._link.call(request, self._updates))
         if reply.get("lost"):
             reply.update(self.predict(predictable(self.config["want"] if want is None else want)))
         return reply
@@ -135,11 +135,11 @@ class Session:
         `y` may be left out, to get a forecast alone. `want` defaults to [].
         """
         trial = Trial(x, y, loss, matrix, outcome)
-        return self._link.call(self._encode(self._head("score", want), trial))
+        return with_arrays(self._link.call(self._encode(self._head("score", want), trial)))
 
     def predict(self, want: Want = None) -> Reply:
         """Returns the totals and the current prediction."""
-        return self._link.call(Request(self._head("predict", want)))
+        return with_arrays(self._link.call(Request(self._head("predict", want))))
 
     def stats(self) -> Reply:
         """Returns the totals, `config`, `comparator`, `memory` and a `history` of the regret."""

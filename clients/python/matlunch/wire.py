@@ -137,19 +137,15 @@ def _numbers(member: str, values: Any) -> tuple[str, Any]:
     return kind, found
 
 
-def attach(reply: Reply, data: bytearray) -> None:
-    """Turns the reply's array descriptions into arrays. A snapshot stays as `attachment`."""
-    described = [name for name, value in reply.items()
-                 if isinstance(value, dict) and "binary" in value]
-    if not described:
-        reply["attachment"] = bytes(data)
-        return
-    import numpy as np
+def with_arrays(reply: Reply) -> Reply:
+    """Replaces the reply's descriptions of arrays by views of its attachment."""
+    if data := reply.pop("attachment", None):
+        import numpy as np
 
-    del reply["attachment"]
-    for name in described:
-        where = reply[name]
-        reply[name] = np.ndarray(where["shape"], DTYPES[where["binary"]], data, where["offset"])
+        for name, at in reply.items():
+            if isinstance(at, dict) and "binary" in at:
+                reply[name] = np.ndarray(at["shape"], DTYPES[at["binary"]], data, at["offset"])
+    return reply
 
 
 def error_of(reply: Reply) -> Error:

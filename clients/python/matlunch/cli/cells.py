@@ -16,7 +16,7 @@ def number(cell: Any, decimal_comma: bool = False) -> complex | None:
         text = cell.strip().lower().replace("\N{MINUS SIGN}", "-")
         if text in MISSING:
             return None
-        if "_" in text or (decimal_comma and "." in text) or not text.strip("+-ij"):
+        if "_" in text or (decimal_comma and "." in text) or not re.search(r"\d|inf", text):
             raise ValueError(cell)
         if text.startswith("(") and "j" not in text:  # (1+2j) is complex; (3) is a ledger's -3
             raise ValueError(cell)

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import Reply
 from .source import Input
-from .terminal import show
+from .terminal import show, some
 
 REDRAW_SECONDS = 0.1
 
@@ -37,10 +37,37 @@ class Progress:
         if self._visible:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
-    def summary(self) -> list[tuple[str, Any]]:
-        mean = self._loss_sum / self._losses if self._losses else None
-        return [("mean loss", mean), ("rate", self._rate())]
+    def summary(self, config: dict[str, Any]) -> list[tuple[str, Any]]:
+        pairs: list[tuple[str, Any]] = []
+        if self._losses:
+            mean = self._loss_sum / self._losses
+            pairs = [("rms error", math.sqrt(mean)) if config["learner"] == "eg" else
+                     ("mean loss", mean)]
+        return pairs + [("rate", self._rate())]
 
     def _rate(self) -> str:
         rate = self.rows / (time.monotonic() - self._start)
         return f"{rate:,.{0 if rate > 10 else 2}f} rows/s"
+
+
+def largest_entries(vector: Any, features: list[str] | None) -> str:
+    order = range(len(vector)) if len(vector) <= 8 else (-abs(vector)).argsort()
+    return some(f"{features[index] if features else f'#{index + 1}'} "
+                f"{vector[index].round(3) + 0:.3f}" for index in order)  # + 0 turns -0 into 0
+
+
+def described(reply: Reply, features: list[str] | None) -> list[tuple[str, Any]]:
+    """The prediction in brief."""
+    pairs: list[tuple[str, Any]] = []
+    for field, values in reply.items():
+        if field in ("eigenvalues", "variances"):
+            pairs.append((field, values.tolist()))
+        elif field == "choice":
+            pairs.append((field, features[values] if features else f"#{values + 1}"))
+        elif getattr(values, "ndim", 0) == 1:
+            pairs.append((field, largest_entries(values, features)))
+        elif hasattr(values, "ndim"):
+            label = "component" if field == "components" else f"{field} row"
+            pairs += [(f"{label} {index}", largest_entries(vector, features))
+                      for index, vector in enumerate(values[:12], 1)]
+    return pairs

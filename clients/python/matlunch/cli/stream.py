@@ -13,12 +13,12 @@ from argparse import Namespace
 from collections import deque
 from typing import Any, Iterator
 
-from .. import Client, Error, Reply, Session, Trial
+from .. import Client, Error, Session, Trial
 from ..session import predictable
 from ..wire import plain
 from .files import same_file, writing
 from .options import SETTINGS
-from .progress import Progress
+from .progress import Progress, described
 from .results import TAKE_LABELS, Results, open_results
 from .table import Row, Table, open_source
 from .terminal import Failure, Status, print_pairs, say, some, totals
@@ -39,6 +39,8 @@ def check_flags(flags: Namespace) -> None:
         raise refuse("--json and --output - would both write to standard output")
     if flags.plot and not flags.plot.lower().endswith((".png", ".svg", ".pdf")):
         raise refuse("the name after --plot must end in .png, .svg or .pdf")
+    if predictable(flags.want) != (flags.want or []) and not (flags.json or flags.output):
+        say("distance and contributions describe single rows; see them with --output or --json")
     others = [0 if flags.file == "-" else flags.file, flags.token_file, flags.ca_file]
     for path in [path for path in (flags.output, flags.plot) if path]:
         if any(other is not None and same_file(1 if path == "-" else path, other)
@@ -92,6 +94,9 @@ class Run:
         features = None if self._square else table.features()
         if existing and features and existing.get("features"):
             match_columns(table, features, existing["features"])
+        if existing and existing["n"] != self._n:
+            raise Failure(Status.CONFLICT, f"session {flags.session} has n = {existing['n']} and "
+                          f"the file gives {self._n}; choose columns with --columns or --ignore")
         self._rows = self._nonempty(table.rows())
         if features and not existing:
             settings["features"] = features
@@ -207,7 +212,7 @@ class Run:
         if self._progress.lost:
             pairs.append(("replies lost", f"{self._progress.lost:,}; their rows were learned"))
         final = self.session.predict([] if flags.json or flags.output else predictable(flags.want))
-        pairs += ([] if flags.score_only else totals(final)) + self._progress.summary()
+        pairs += ([] if flags.score_only else totals(final)) + self._progress.summary(config)
         sys.stdout.flush()
         print_pairs(pairs + described(final, config.get("features")),
                     sys.stderr if flags.json or flags.output == "-" else sys.stdout)
@@ -226,31 +231,17 @@ class Run:
                         self._client.delete(self.session.name)
             return []
         learned = f"{'at least ' * bool(self._unanswered and not is_refusal(error))}{rows:,} rows"
-        if flags.shared or (flags.append and self._first_t):
+        if flags.shared or flags.append:
             return [f"{learned} were learned, from t = {self._first_t:,}; `matlunch stats {name}` "
                     "gives the count now, and --drop-lines leaves out the rows already learned"]
-        return [f"{learned} were learned; to go on, run this again with --session {name} --resume"]
+        notes = [f"{learned} were learned; to go on, run this again with --session {name} --resume"]
+        if self.session.created and isinstance(error, Failure):
+            notes.append(f"to start over with other columns, first run: matlunch delete {name}")
+        return notes
 
 
 def is_refusal(error: BaseException) -> bool:
     return isinstance(error, Error) and error.code in ABOUT_THE_ROW
-
-
-def described(reply: Reply, features: list[str] | None) -> list[tuple[str, Any]]:
-    """The prediction in brief: each vector's largest entries, by name."""
-    pairs: list[tuple[str, Any]] = []
-    for field, values in reply.items():
-        if field in ("eigenvalues", "variances"):
-            pairs.append((field, values.tolist()))
-        elif field == "choice":
-            pairs.append((field, features[values] if features else values))
-        elif hasattr(values, "shape"):
-            for index, vector in enumerate(values.reshape(-1, values.shape[-1])[:12]):
-                order = range(len(vector)) if len(vector) <= 8 else (-abs(vector)).argsort()
-                entries = (f"{features[i] if features else f'#{i + 1}'} {vector[i]:.3g}"
-                           for i in order)
-                pairs.append((f"{field} {index + 1}" if values.ndim > 1 else field, some(entries)))
-    return pairs
 
 
 def stream(client: Client, flags: Namespace) -> None:

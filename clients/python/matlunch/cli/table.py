@@ -186,9 +186,11 @@ class Table:
         if cmath.isinf(value):
             raise self._failure(line, column, f"{excerpt(cell)} is infinite; correct it, or leave "
                                               f"the row out with --drop-lines {line}")
-        if value.imag and (column in self.target or not self._is_complex):
-            advice = "a label must be real" if column in self.target else "pass --space complex"
-            raise self._failure(line, column, f"{excerpt(cell)} is complex; {advice}")
+        if column in self.target:
+            if value.imag:
+                raise self._failure(line, column, f"{excerpt(cell)} is complex; a label is real")
+        elif not self._is_complex and {"i", "j"} & set(str(cell).lower()):
+            raise self._failure(line, column, f"{excerpt(cell)} is complex; pass --space complex")
 
     def _skip(self, line: int, missing: list[int], message: str = "") -> Any:
         if self._flags.skip_incomplete:

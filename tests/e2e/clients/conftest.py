@@ -1,0 +1,36 @@
+import os
+import subprocess
+
+import matlunch
+import pytest
+from support.daemon import BUILD
+
+
+@pytest.fixture(autouse=True)
+def no_inherited_daemon(monkeypatch):
+    for name in ("HOST", "PORT", "SOCKET", "TOKEN"):
+        monkeypatch.delenv(f"MATLUNCH_{name}", raising=False)
+
+
+@pytest.fixture
+def client(daemon):
+    with matlunch.Client(port=daemon.port) as connected:
+        yield connected
+
+
+@pytest.fixture
+def environment(daemon):
+    """Where `matlunch` is the built command line, and finds the test's daemon."""
+    return {**os.environ, "MATLUNCH_PORT": str(daemon.port),
+            "PATH": f"{BUILD}{os.pathsep}{os.environ['PATH']}"}
+
+
+@pytest.fixture
+def run(environment, tmp_path):
+    def command(*arguments, status=0, **options):
+        options.setdefault("env", environment)
+        done = subprocess.run(["matlunch", *map(str, arguments)], cwd=tmp_path, text=True,
+                              capture_output=True, **options)
+        assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+        return done
+    return command
