@@ -26,6 +26,17 @@ def binary_request(op, member, values, **members):
     return request(op, values.tobytes(), **{member: {"binary": kind}}, **members)
 
 
+def array_in(reply, field):
+    """A field of a reply as a NumPy array, whichever way it travelled."""
+    value = reply[field]
+    if not isinstance(value, dict):
+        return np.array(value, float)
+    if "binary" not in value:
+        return np.array(value["re"]) + 1j * np.array(value["im"])
+    kind = {"f64": "<f8", "c128": "<c16"}[value["binary"]]
+    return np.ndarray(value["shape"], kind, reply["bytes"], value["offset"])
+
+
 class Connection:
     """Replies are dictionaries. The bytes that follow one are put under "bytes"."""
 

@@ -1,0 +1,61 @@
+"""The exchanges printed in the manual are what the daemon really says."""
+import json
+import re
+
+import pytest
+
+from support.daemon import ROOT
+from support.schemas import REQUEST, validated
+
+# How much a learner holds depends on the compiler.
+UNSTABLE = {"memory"}
+
+
+def messages(page):
+    """(line, attachment) for each → or ← in the page's text blocks."""
+    for block in re.findall(r"```text\n(.*?)```", (ROOT / page).read_text(), re.S):
+        for message in re.findall(r"^[→←] ([^→←]*)", block, re.M):
+            line, _, digits = message.partition("\n  + ")
+            yield re.sub(r"\n *", "", line), bytes.fromhex(digits)
+
+
+def assert_same(actual, printed):
+    if isinstance(printed, dict):
+        assert actual.keys() == printed.keys()
+        for name in printed.keys() - UNSTABLE:
+            assert_same(actual[name], printed[name])
+    elif isinstance(printed, list):
+        assert len(actual) == len(printed)
+        for pair in zip(actual, printed):
+            assert_same(*pair)
+    else:
+        assert type(actual) is type(printed)
+        assert actual == (pytest.approx(printed, abs=1e-6) if type(printed) is float else printed)
+
+
+def test_the_examples_replay(wire):
+    script = list(messages("protocol/README.md"))
+    assert len(script) > 20
+    for (sent, sent_bytes), (printed, printed_bytes) in zip(script[::2], script[1::2]):
+        REQUEST.validate(json.loads(sent))
+        reply = validated(wire.exchange(sent.encode() + b"\n" + sent_bytes))
+        assert reply.pop("bytes", b"") == printed_bytes
+        assert_same(reply, json.loads(printed))
+
+
+def test_the_schema_names_the_daemons_own_choices(wire):
+    def choices(op, **members):
+        return set(re.split(r"choices are |it takes ", wire.refusal(op, **members)["message"])[1]
+                   .split(", "))
+
+    members = REQUEST.schema["properties"]
+    assert choices("open", session="s", learner="?") == set(members["learner"]["enum"])
+    assert choices("open", session="s", space="?") == set(members["space"]["enum"])
+    assert choices("open", session="s", want=["?"]) == set(members["want"]["items"]["enum"])
+    ops = set()
+    for form in REQUEST.schema["oneOf"]:
+        rule = form["properties"]["op"]
+        for op in rule.get("enum") or [rule["const"]]:
+            assert choices(op, nonsense=1) == set(form["propertyNames"]["enum"])
+            ops.add(op)
+    assert choices("?") == ops

@@ -1,0 +1,22 @@
+"""The protocol's JSON Schemas, as validators."""
+import json
+
+from jsonschema import Draft202012Validator
+
+from support.daemon import ROOT
+
+
+def _validator(name):
+    schema = json.loads((ROOT / "protocol" / f"{name}.schema.json").read_text())
+    Draft202012Validator.check_schema(schema)
+    return Draft202012Validator(schema)
+
+
+REQUEST = _validator("request")
+REPLY = _validator("reply")
+
+
+def validated(reply):
+    """Returns the reply, having checked its line against the schema."""
+    REPLY.validate({name: value for name, value in reply.items() if name != "bytes"})
+    return reply
