@@ -61,7 +61,8 @@ def test_binary_replies_hold_what_text_ones_do(wire, rng, space):
     for _ in range(8):
         root = rng.normal(size=(5, 5)) + (1j * rng.normal(size=(5, 5)) if space != "real" else 0)
         trial = ("x", root[0]) if space == "real" else ("loss", root @ root.conj().T)
-        binary = validated(wire.exchange(binary_request("update", *trial, session="s", binary=True)))
+        sent = binary_request("update", *trial, session="s", binary=True)
+        binary = validated(wire.exchange(sent))
         text = validated(wire.ask("predict", session="s"))
         for field in [*want, "variances"]:
             assert_allclose(array_in(binary, field), array_in(text, field), atol=1e-12)
@@ -117,7 +118,8 @@ def test_replies_keep_request_order_after_a_half_close(either_wire, rng):
 
 def test_history_is_bounded_and_true(wire, rng):
     wire.ask("open", session="s", learner="kt", n=3, want=[])
-    replies = wire.pipeline([request("update", session="s", x=x) for x in rng.normal(size=(999, 3))])
+    rows = rng.normal(size=(999, 3))
+    replies = wire.pipeline([request("update", session="s", x=x) for x in rows])
     history = validated(wire.ask("stats", session="s"))["history"]
     assert 60 < len(history["t"]) <= 129 and history["t"][-1] == 999
     for name in ("regret", "bound"):
