@@ -206,7 +206,8 @@ void reply_stats(struct reply *reply, const struct request *request, const struc
     struct outline outline = model_outline(model);
     json_t *object = begin(request, true);
     put(&object, "session", json_string(request->session));
-    put_model(&object, model);
+    struct model nameless = {.learner = model->learner, .want = model->want};
+    put_model(&object, request->omits_features ? &nameless : model);
     put(&object, "comparator", json_string(matlunch_comparator(&outline.config)));
     put(&object, "memory", count_to_json(outline_memory(&outline)));
     put(&object, "history", history_to_json(model->learner));

@@ -45,6 +45,7 @@ struct request {
     char *token;              /* auth */
     char *after;              /* list */
     size_t limit;             /* list */
+    bool omits_features;      /* stats; only the daemon's own requests set it */
 };
 
 const char *op_name(enum op op);

@@ -3,6 +3,7 @@
 #define RUNTIME_RUNTIME_H
 
 #include "daemon/runtime/budget.h"
+#include "daemon/runtime/metrics.h"
 
 #include <sys/queue.h>
 #include <uv.h>
@@ -27,6 +28,7 @@ struct job {
 struct runtime {
     uv_loop_t loop;
     struct budget budget;
+    struct metrics metrics;
     TAILQ_HEAD(, task) tasks;
     uv_idle_t idle;
     size_t threads;

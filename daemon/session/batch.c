@@ -245,12 +245,14 @@ void batch_serve(struct job *job)
     if (batch->journal_capacity > 0)
         batch->write.journal.data = malloc(batch->journal_capacity);
 
-    uint64_t deadline = uv_hrtime() + SLICE_NANOSECONDS;
+    uint64_t now = uv_hrtime(), deadline = now + SLICE_NANOSECONDS;
     struct call *call = TAILQ_FIRST(&batch->calls);
     do {
         serve_call(batch, call);
+        call->serve_time = uv_hrtime() - now;
+        now += call->serve_time;
         call = TAILQ_NEXT(call, link);
-    } while (call && uv_hrtime() < deadline);
+    } while (call && now < deadline);
 
     for (struct call *next; call; call = next) {
         next = TAILQ_NEXT(call, link);

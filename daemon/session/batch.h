@@ -18,6 +18,7 @@ struct batch {
     size_t journal_capacity;
     struct errand write; /* what it changed */
     size_t journal_size; /* the session's, once that is written */
+    uint64_t sent_at;    /* to the store, by uv_hrtime; 0 if it was not */
 };
 
 /* Takes calls from the head of the session's queue and reserves what they need. If it takes none it

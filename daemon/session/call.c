@@ -53,8 +53,19 @@ bool call_take_input(struct call *call, size_t bytes)
     return true;
 }
 
+static void count(const struct call *call)
+{
+    struct metrics *metrics = &call->pipeline->runtime->metrics;
+    metrics->requests[call->request.op]++;
+    metrics->replies[call->reply.fault]++;
+    if (call->request.op == OP_UPDATE && call->reply.fault == FAULT_NONE)
+        histogram_observe(&metrics->trials, call->serve_time);
+}
+
 void call_finish(struct call *call)
 {
+    if (!call->pipeline->is_internal)
+        count(call);
     request_clear(&call->request);
     hold_input(call, sizeof *call);
     call_hold_output(call, call->reply.line_size + call->reply.attachment_size);
@@ -79,6 +90,7 @@ void pipeline_append(struct pipeline *pipeline, struct call *call)
     if (!pipeline->undispatched)
         pipeline->undispatched = call;
     pipeline->count++;
+    pipeline->runtime->metrics.calls++;
 }
 
 void pipeline_pop(struct pipeline *pipeline)
@@ -88,6 +100,7 @@ void pipeline_pop(struct pipeline *pipeline)
     if (pipeline->undispatched == call)
         pipeline->undispatched = call->later;
     pipeline->count--;
+    pipeline->runtime->metrics.calls--;
     call_free(call);
 }
 

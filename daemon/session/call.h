@@ -25,6 +25,8 @@ struct call {
     struct session *session; /* while queued */
     size_t input_memory;
     size_t output_memory; /* reserved for the reply, and then its true size */
+    uint64_t load_time;   /* nanoseconds spent loading its session for it */
+    uint64_t serve_time;  /* nanoseconds spent serving it */
     struct call *later;   /* in the pipeline */
     TAILQ_ENTRY(call) link;
 };
@@ -40,6 +42,7 @@ struct pipeline {
     size_t input_memory;
     size_t output_memory;
     size_t throttled_for; /* the size of a reply that did not fit, or 0 */
+    bool is_internal;     /* the daemon's own, so left out of the counts of requests */
 };
 
 /* A call that will be appended to this pipeline, or NULL without memory. */

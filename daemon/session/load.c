@@ -19,6 +19,7 @@ struct load {
     struct errand errand;
     struct job job;
     struct fault fault;
+    uint64_t began; /* by uv_hrtime */
 };
 
 /* A `delete` in the queue still goes ahead, if the session's row is known. */
@@ -44,6 +45,8 @@ static void log_damage(struct sessions *sessions, const struct fault *fault)
 static void end_load(struct load *load, const char *failure)
 {
     struct session *session = load->session;
+    if (!TAILQ_EMPTY(&session->queue))
+        TAILQ_FIRST(&session->queue)->load_time += uv_hrtime() - load->began;
     if (failure) {
         struct fault fault;
         refuse(&fault, FAULT_STORAGE, "session %s cannot be loaded, and is left as it is: %s",
@@ -121,6 +124,7 @@ static bool begin_load(struct session *session, enum errand_kind kind, struct fa
         .session = session,
         .errand = {.kind = kind, .name = session->name, .done = on_read},
         .job = {.run = restore, .done = on_restored},
+        .began = uv_hrtime(),
     };
     session->is_busy = true;
     store_send(session->table->store, &load->errand);

@@ -32,6 +32,8 @@ static void on_saved(struct errand *write)
     struct batch *batch = OWNER(write, struct batch, write);
     struct session *session = batch->session;
     session->saving = NULL;
+    if (batch->sent_at && write->kind == ERRAND_WRITE)
+        histogram_observe(&session->table->runtime->metrics.commits, uv_hrtime() - batch->sent_at);
     if (write->outcome == OUTCOME_DONE) {
         release_replies(batch);
         batch_free(batch);
@@ -53,10 +55,12 @@ static void save(struct session *session)
     session->served = NULL;
     write->kind = has_changed ? ERRAND_WRITE : ERRAND_CHECK;
     write->done = on_saved;
-    if (store && write->outcome == OUTCOME_DONE && (has_changed || store_is_shared(store)))
+    if (store && write->outcome == OUTCOME_DONE && (has_changed || store_is_shared(store))) {
+        session->saving->sent_at = uv_hrtime();
         store_send(store, write);
-    else
+    } else {
         on_saved(write);
+    }
 }
 
 static void take_back(struct session *session, struct batch **batch)

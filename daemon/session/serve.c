@@ -41,7 +41,7 @@ static size_t line_bound(const struct request *request, const struct outline *ou
                          const struct fields *fields)
 {
     bool has_config = request->op == OP_OPEN || request->op == OP_IMPORT || request->op == OP_STATS;
-    size_t names = has_config && outline->names_size
+    size_t names = has_config && outline->names_size && !request->omits_features
                        ? features_json_bound(outline->config.n, outline->names_size)
                        : 0;
     size_t history = request->op == OP_STATS ? HISTORY_TEXT_BOUND : 0;

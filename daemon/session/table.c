@@ -72,6 +72,7 @@ static void remove_session(struct session *session)
 static void evict_oldest(void *context)
 {
     struct sessions *sessions = context;
+    sessions->runtime->metrics.evictions++;
     remove_session(TAILQ_FIRST(&sessions->idle));
 }
 
