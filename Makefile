@@ -2,7 +2,7 @@
 
 BUILD  ?= build
 PYTHON ?= /usr/bin/python3
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
 JOBS   ?= $(shell nproc)
 
 VERSION := $(shell sed -n 's/^\#define MATLUNCH_VERSION "\(.*\)"/\1/p' lib/matlunch.h)
@@ -10,7 +10,7 @@ VERSION := $(shell sed -n 's/^\#define MATLUNCH_VERSION "\(.*\)"/\1/p' lib/matlu
 # pkg-config runs when a recipe needs it, so that `make deps` works on a bare machine.
 LIB_PACKAGES      = lapacke openblas
 PROTOCOL_PACKAGES = $(LIB_PACKAGES) jansson libxxhash
-DAEMON_PACKAGES   = $(PROTOCOL_PACKAGES) libuv sqlite3 libsodium
+DAEMON_PACKAGES   = $(PROTOCOL_PACKAGES) libuv sqlite3 libsodium libsystemd
 includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
 libraries = $(shell pkg-config --libs $(1)) -lm -pthread
 
@@ -21,7 +21,7 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
            $(if $(CI),-Werror)
 COMPILE  = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-errno \
            -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
-LINK     = $(CC) $(CFLAGS) $(LDFLAGS)
+LINK     = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
 LIB_OBJECTS      := $(call objects,lib)

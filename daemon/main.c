@@ -3,6 +3,7 @@
 #include "daemon/net/listener.h"
 #include "daemon/options.h"
 #include "daemon/runtime/log.h"
+#include "daemon/supervisor.h"
 #include "protocol/snapshot.h"
 
 #include <cblas.h>
@@ -23,6 +24,7 @@ struct server {
     struct connections connections;
     struct listeners listeners;
     uv_signal_t stop_signals[2];
+    uv_timer_t watchdog;
 };
 
 static bool prepare_process(void)
@@ -46,6 +48,7 @@ static void on_stop_signal(uv_signal_t *handle, int number)
         _Exit(128 + number);
     }
     log_info("stopping once the requests already read are answered");
+    supervisor_tell_stopping();
     listeners_close(&server->listeners);
     connections_stop(&server->connections);
 }
@@ -97,7 +100,8 @@ static bool start(struct server *server, const struct options *options)
                      connection_limit(options->max_connections));
 
     server->listeners.connections = &server->connections;
-    return (!options->socket_path || listen_on_path(&server->listeners, options->socket_path)) &&
+    return supervisor_adopt_sockets(&server->listeners) &&
+           (!options->socket_path || listen_on_path(&server->listeners, options->socket_path)) &&
            (options->port < 0 || listen_on_port(&server->listeners, options->host, options->port));
 }
 
@@ -122,8 +126,10 @@ int main(int argc, char **argv)
              openblas_get_corename());
 
     bool has_started = start(&server, &options);
-    if (has_started)
+    if (has_started) {
+        supervisor_tell_ready(&server.runtime.loop, &server.watchdog);
         uv_run(&server.runtime.loop, UV_RUN_DEFAULT);
+    }
     dismantle(&server);
     return has_started ? EXIT_SUCCESS : EXIT_FAILURE;
 }

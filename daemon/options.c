@@ -1,6 +1,7 @@
 #include "daemon/options.h"
 
 #include "daemon/machine.h"
+#include "daemon/supervisor.h"
 #include "lib/matlunch.h"
 
 #include <argp.h>
@@ -31,12 +32,15 @@ enum {
 
 static const struct argp_option FLAGS[] = {
     {NULL, 0, NULL, 0, "Listening:", 1},
-    {"port", PORT, "N", 0, "TCP port (default 7070); 0 picks a free one", 0},
+    {"port", PORT, "N", 0,
+     "TCP port (default 7070, or none if systemd hands over sockets); 0 picks a free one", 0},
     {"host", HOST, "ADDR", 0,
      "address to listen on (default 127.0.0.1); beyond loopback it needs --token-file", 0},
     {"socket", SOCKET, "PATH", 0,
      "listen on a Unix socket, mode 0600, and on TCP only if --port or --host is given too", 0},
-    {"token-file", TOKEN_FILE, "FILE", 0, "every connection must begin with auth and this token",
+    {"token-file", TOKEN_FILE, "FILE", 0,
+     "every connection must begin with auth and this token (default: the systemd credential "
+     "matlunch.token, if there is one)",
      0},
     {NULL, 0, NULL, 0, "Storage:", 2},
     {"state-dir", STATE_DIR, "DIR", 0,
@@ -133,7 +137,7 @@ static void find_state_dir(struct argp_state *state)
 static void settle(struct argp_state *state)
 {
     struct options *options = state->input;
-    if (options->port < 0 && (options->host || !options->socket_path))
+    if (options->port < 0 && !supervisor_has_sockets() && (options->host || !options->socket_path))
         options->port = DEFAULT_PORT;
     if (!options->host)
         options->host = "127.0.0.1";
@@ -193,6 +197,7 @@ void options_parse(struct options *options, int argc, char **argv)
     size_t cores = machine_cores();
     *options = (struct options){
         .port = -1,
+        .token_file = supervisor_token_file(),
         .threads = cores < MOST_THREADS ? cores : MOST_THREADS,
         .max_dimension = 4096,
         .max_memory = machine_memory() / 2,

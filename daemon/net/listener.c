@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 struct listener {
@@ -108,6 +109,60 @@ bool listen_on_path(struct listeners *listeners, const char *path)
                                             : uv_strerror(error));
     log_info("listening on %s", path);
     return true;
+}
+
+static bool adopt(struct listeners *listeners, uv_handle_type type, int descriptor,
+                  const char *name)
+{
+    /* Left to itself, libuv would listen on a socket that was not yet listening. */
+    if (sd_is_socket(descriptor, AF_UNSPEC, SOCK_STREAM, true) <= 0)
+        return log_error("the inherited socket %s is not a listening stream; use ListenStream= "
+                         "and Accept=no in matlunchd.socket",
+                         name);
+    struct listener *listener = add_listener(listeners, type);
+    if (!listener)
+        return false;
+
+    int error = type == UV_TCP ? uv_tcp_open(&listener->tcp, descriptor)
+                               : uv_pipe_open(&listener->pipe, descriptor);
+    if (!error)
+        error = uv_listen(&listener->stream, SOMAXCONN, on_connection);
+    if (error)
+        return log_error("cannot listen on the inherited socket %s: %s", name, uv_strerror(error));
+    log_info("listening on %s", name);
+    return true;
+}
+
+static bool adopt_port(struct listeners *listeners, int descriptor, const struct address *address)
+{
+    if (!address_is_loopback(address) && !listeners->connections->policy.token.is_required)
+        return log_error("the inherited socket %s lets other machines connect, so it needs a token "
+                         "in /etc/credstore/matlunch.token or --token-file",
+                         address_text(address).text);
+    return adopt(listeners, UV_TCP, descriptor, address_text(address).text);
+}
+
+bool listen_on_inherited(struct listeners *listeners, int descriptor)
+{
+    union {
+        struct address inet;
+        struct sockaddr_un local;
+        struct sockaddr_storage room; /* longer than both, so that a path ends in a zero */
+    } bound = {.room = {0}};
+    getsockname(descriptor, &bound.inet.any, &(socklen_t){sizeof bound});
+    switch (bound.room.ss_family) {
+    case AF_INET:
+    case AF_INET6:
+        return adopt_port(listeners, descriptor, &bound.inet);
+    case AF_UNIX:
+        if (!bound.local.sun_path[0])
+            bound.local.sun_path[0] = '@'; /* as systemd writes an abstract name */
+        return adopt(listeners, UV_NAMED_PIPE, descriptor, bound.local.sun_path);
+    default:
+        return log_error("inherited descriptor %d is neither a TCP nor a Unix socket; use "
+                         "ListenStream= in matlunchd.socket",
+                         descriptor);
+    }
 }
 
 static void free_listener(uv_handle_t *handle)

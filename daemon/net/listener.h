@@ -13,6 +13,7 @@ struct listeners {
  * unless connections need a token. */
 bool listen_on_port(struct listeners *listeners, const char *host, int port);
 bool listen_on_path(struct listeners *listeners, const char *path);
+bool listen_on_inherited(struct listeners *listeners, int descriptor);
 
 /* The loop must run once more, to free them. */
 void listeners_close(struct listeners *listeners);

@@ -1,4 +1,5 @@
-/* One line a message, on standard error. Safe from any thread. */
+/* One line a message, on standard error, with its priority if that is the journal.
+ * Safe from any thread. */
 #ifndef RUNTIME_LOG_H
 #define RUNTIME_LOG_H
 
