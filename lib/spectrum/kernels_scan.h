@@ -28,7 +28,8 @@ static TARGET double peak(size_t count, const void *values)
             most[k] = greater_magnitude(most[k], value);
         }
     }
-    memcpy(pair, bytes, count * sizeof(double));
+    if (count > 0)
+        memcpy(pair, bytes, count * sizeof(double));
     return greatest(greater_magnitude(greater_magnitude(most[0], pair[0]),
                                       greater_magnitude(most[1], pair[1])));
 }
