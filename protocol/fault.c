@@ -37,6 +37,13 @@ bool refuse_for_memory(struct fault *fault)
                   "no memory to spare for this request; try again, or raise --max-memory");
 }
 
+bool refuse_beyond_limit(struct fault *fault, const char *what, size_t bytes, size_t limit)
+{
+    return refuse(fault, FAULT_TOO_LARGE,
+                  "this %s needs %.1f MiB, and --max-memory leaves %.1f MiB for it", what,
+                  (double)bytes / (1 << 20), (double)limit / (1 << 20));
+}
+
 bool library_agrees(enum matlunch_status status, const struct matlunch_error *error,
                     struct fault *fault)
 {

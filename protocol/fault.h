@@ -30,6 +30,7 @@ const char *fault_name(enum fault_code code);
 __attribute__((format(printf, 3, 4))) bool refuse(struct fault *fault, enum fault_code code,
                                                   const char *format, ...);
 bool refuse_for_memory(struct fault *fault);
+bool refuse_beyond_limit(struct fault *fault, const char *what, size_t bytes, size_t limit);
 
 /* True for MATLUNCH_OK. Otherwise refuses with the matching code and the library's words. */
 bool library_agrees(enum matlunch_status status, const struct matlunch_error *error,

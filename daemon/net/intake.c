@@ -90,6 +90,8 @@ uv_buf_t intake_buffer(struct intake *intake)
     }
     if (buffer.len > LARGEST_READ)
         buffer.len = LARGEST_READ;
+    if (!intake->is_trusted && buffer.len > SMALL_BUFFER - intake->untrusted_bytes)
+        buffer.len = SMALL_BUFFER - intake->untrusted_bytes;
     return buffer;
 }
 
@@ -99,6 +101,8 @@ void intake_received(struct intake *intake, size_t size)
         intake->received += size;
     else
         intake->framer.end += size;
+    if (!intake->is_trusted)
+        intake->untrusted_bytes += size;
 }
 
 /* ---- From a line to the pipeline. Each step acts on intake->call. ---- */
@@ -164,6 +168,15 @@ static void authenticate(struct intake *intake)
     call_finish(hand_over(intake));
 }
 
+/* Said at once, or every idle session would be evicted in vain. */
+static void refuse_huge_attachment(struct intake *intake)
+{
+    struct fault fault;
+    refuse_beyond_limit(&fault, "attachment", intake->call->request.attachment.size,
+                        runtime_of(intake)->budget.limit);
+    refuse_call(intake, &fault);
+}
+
 /* `fault` is NULL if the line was decoded. */
 static void accept_request(struct intake *intake, const struct fault *fault)
 {
@@ -175,6 +188,8 @@ static void accept_request(struct intake *intake, const struct fault *fault)
         refuse_stranger(intake, "no token");
     else if (fault)
         refuse_call(intake, fault);
+    else if (attachment->size > runtime_of(intake)->budget.limit)
+        refuse_huge_attachment(intake);
     else if (!call_take_input(intake->call, request_memory(request)) ||
              (attachment->size > 0 && !(attachment->bytes = malloc(attachment->size))))
         refuse_call_for_memory(intake);
@@ -230,9 +245,9 @@ static bool take_line(struct intake *intake, size_t *parsed)
     struct fault fault;
     enum frame frame = framer_next(&intake->framer, intake->at_end, &line, &fault);
     if (frame == FRAME_INCOMPLETE) {
-        if (intake->is_trusted || framer_pending(&intake->framer) < SMALL_BUFFER)
+        if (intake->is_trusted || intake->untrusted_bytes < SMALL_BUFFER)
             return false;
-        refuse_stranger(intake, "the first line is too long");
+        refuse_stranger(intake, "no line ended in the first 4 KiB");
     } else if (frame == FRAME_LOST) {
         intake_refuse_all(intake, &fault);
     } else if (begin_call(intake)) {

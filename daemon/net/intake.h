@@ -24,6 +24,7 @@ struct intake {
     struct decode *decode; /* a long line that a worker has, still in the framer's buffer */
 
     bool is_trusted;
+    size_t untrusted_bytes; /* received before that */
     bool wants_bytes;
     bool at_end;            /* the peer will send no more */
     bool is_over;           /* no more calls will come */

@@ -65,13 +65,6 @@ static bool would_overflow(const struct runtime *runtime, const struct tally *be
            (before->records <= PART_SIZE && after->records > PART_SIZE);
 }
 
-static bool refuse_beyond_limit(struct fault *fault, const char *what, size_t bytes, size_t limit)
-{
-    return refuse(fault, FAULT_TOO_LARGE,
-                  "this %s needs %.1f MiB, and --max-memory leaves %.1f MiB for it", what,
-                  (double)bytes / (1 << 20), (double)limit / (1 << 20));
-}
-
 bool make_room_for_session(struct session *session, size_t memory, struct fault *fault)
 {
     struct budget *budget = &session->table->runtime->budget;

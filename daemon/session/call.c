@@ -8,6 +8,10 @@ enum {
     OUTPUT_WINDOW = 8 << 20,
 };
 
+/* A request this small is never refused for want of memory, and waits its turn instead. While
+ * memory is tight a client has only one. */
+static const size_t SMALL_INPUT = 16 << 10;
+
 static size_t window(const struct pipeline *pipeline, size_t most)
 {
     size_t share = pipeline->runtime->budget.limit / 16;
@@ -47,7 +51,8 @@ void call_free(struct call *call)
 
 bool call_take_input(struct call *call, size_t bytes)
 {
-    if (!budget_make_room(&call->pipeline->runtime->budget, FOR_BUFFERS, bytes))
+    if (!budget_make_room(&call->pipeline->runtime->budget, FOR_BUFFERS, bytes) &&
+        call->input_memory + bytes > SMALL_INPUT)
         return false;
     hold_input(call, call->input_memory + bytes);
     return true;
