@@ -1,8 +1,10 @@
 /* All roots are sought together, so that one pass over the poles serves a register of them. Each
- * step solves a model with two poles that matches f and its slope (Li's middle way). */
+ * step solves a model with two poles that matches f and its slope (Li's middle way).
+ *
+ * Slow roots simply get more rounds. LAPACK's dlaed4 is no help with them: among graded poles its
+ * answers can move z far more than round-off would. */
 #include "lib/spectrum/secular.h"
 
-#include <cblas.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -10,7 +12,7 @@
 #include "lib/spectrum/far.h"
 
 enum {
-    MOST_ROUNDS = 12, /* after which LAPACK takes over a root */
+    MOST_ROUNDS = 100, /* most roots take four; at worst a round gains one bit */
     SCRATCH_ARRAYS = 6 + SECULAR_SUMS
 };
 
@@ -123,74 +125,48 @@ static double model_root(struct model model, double x, double f, bool beyond)
     return is_smaller ? 2 * model.near * model.gap / sum : sum / (2 * constant);
 }
 
-/* The first step takes the two neighbouring poles as they are, and the others as constant. */
-static struct model first_model(const struct search *search, size_t i, bool from_right)
+/* The model for open root k, which is root i and stands at x. The first takes the two neighbouring
+ * poles as they are, and the others as constant. The rest match the slope of f too, by
+ * lumping each side's onto its nearest pole. The last root has both its poles on the left. */
+static struct model model_for(const struct search *search, size_t k, size_t i, double x, int round)
 {
     const double *poles = search->problem->poles;
-    size_t own = i + from_right, other = from_right ? i : i + 1;
-    return (struct model){search->weights[own], search->weights[other], poles[other] - poles[own]};
-}
+    bool is_last = i + 1 == search->problem->count;
+    size_t own = x > 0 ? i : i + 1, other = is_last ? i - 1 : x > 0 ? i + 1 : i;
+    double gap = poles[other] - poles[own];
+    if (round == 0 && !is_last)
+        return (struct model){search->weights[own], search->weights[other], gap};
 
-/* Later steps lump each side's slope onto its nearest pole. */
-static struct model middle_model(const struct search *search, size_t k, size_t i, double x)
-{
-    const double *poles = search->problem->poles;
-    double left = sum_at(search, LEFT_SLOPE, k), right = sum_at(search, RIGHT_SLOPE, k);
-    double near, far, gap;
-    if (i + 1 == search->problem->count) {
-        near = search->weights[i] / (x * x);
-        far = left > near ? left - near : 0;
-        gap = poles[i - 1] - poles[i];
-    } else {
-        near = x > 0 ? left : right;
-        far = x > 0 ? right : left;
-        gap = copysign(poles[i + 1] - poles[i], x);
+    double near = sum_at(search, x > 0 ? LEFT_SLOPE : RIGHT_SLOPE, k);
+    double far = sum_at(search, x > 0 ? RIGHT_SLOPE : LEFT_SLOPE, k);
+    if (is_last) {
+        double exact = search->weights[own] / (x * x);
+        far = near > exact ? near - exact : 0;
+        near = exact;
     }
     return (struct model){near * x * x, far * (gap - x) * (gap - x), gap};
 }
 
 /* Moves open root k, which is root i. True once it is settled. */
-static bool step(struct search *search, size_t k, size_t i, bool is_first)
+static bool step(struct search *search, size_t k, size_t i, int round)
 {
     const struct secular *problem = search->problem;
     double left = sum_at(search, LEFT, k), right = sum_at(search, RIGHT, k), f = 1 + left + right;
-    double x = problem->offset[i];
-    bool is_last = i + 1 == problem->count, is_rough = is_first && !is_last;
-    if (fabs(f) <= 2 * DBL_EPSILON * (1 - left + right))
+    double x = problem->offset[i], *low = &search->low[i], *high = &search->high[i];
+    bool is_last = i + 1 == problem->count, is_rough = round == 0 && !is_last;
+    if (problem->count == 1 || fabs(f) <= 2 * DBL_EPSILON * (1 - left + right))
         return true;
     if (is_rough && f < 0) {
         problem->base[i] = problem->poles[i + 1];
-        search->high[i] = 0;
+        *high = 0;
         x = -x;
     }
-    *(f < 0 ? &search->low[i] : &search->high[i]) = x;
+    *(f < 0 ? low : high) = x;
 
-    struct model model = is_rough ? first_model(search, i, f < 0) : middle_model(search, k, i, x);
-    double next = model_root(model, x, f, is_last);
+    double next = model_root(model_for(search, k, i, x, round), x, f, is_last);
     bool is_settled = !is_rough && fabs(next - x) <= last_step * fabs(x);
-    bool is_inside = search->low[i] <= next && next <= search->high[i];
-    problem->offset[i] = is_settled || is_inside ? next : (search->low[i] + search->high[i]) / 2;
+    problem->offset[i] = is_settled || (*low < next && next < *high) ? next : (*low + *high) / 2;
     return is_settled;
-}
-
-/* Hands the open roots to dlaed4. With two poles it reports no distances, but the model is exact.
- */
-static bool rescue(const struct search *search)
-{
-    const struct secular *problem = search->problem;
-    lapack_int count = problem->count, info = count <= 2;
-    double *unit_z = search->low, *distances = search->high;
-    double length = cblas_dnrm2(count, problem->z, 1), rho = length * length, root;
-    for (size_t j = 0; j < problem->count; j++)
-        unit_z[j] = problem->z[j] / length;
-    for (size_t k = 0; k < search->open && !info; k++) {
-        lapack_int i = search->which[k], which = i + 1;
-        dlaed4_(&count, &which, problem->poles, unit_z, distances, &rho, &root, &info);
-        size_t own = which < count && distances[i + 1] < -distances[i] ? i + 1 : i;
-        problem->base[i] = problem->poles[own];
-        problem->offset[i] = -distances[own];
-    }
-    return !info;
 }
 
 static bool find_roots(struct search *search)
@@ -201,12 +177,12 @@ static bool find_roots(struct search *search)
         size_t count = search->open;
         search->open = 0;
         for (size_t k = 0; k < count; k++)
-            if (!step(search, k, search->which[k], round == 0))
+            if (!step(search, k, search->which[k], round))
                 keep_open(search, search->which[k]);
         if (!search->open)
             return true;
     }
-    return rescue(search);
+    return false;
 }
 
 static void find_vectors(struct search *search)

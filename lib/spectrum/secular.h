@@ -5,7 +5,6 @@
 #ifndef SPECTRUM_SECULAR_H
 #define SPECTRUM_SECULAR_H
 
-#include <lapacke.h>
 #include <stdbool.h>
 
 #include "lib/spectrum/kernels.h"
@@ -45,10 +44,5 @@ size_t secular_scratch_bytes(size_t count);
 /* Finds the roots and scales, and moves z by round-off so that the roots are exact for it, which
  * makes the eigenvectors orthogonal (Gu and Eisenstat). False if a root was not found. */
 bool secular_solve(struct secular *problem, const struct bench *bench);
-
-/* Exported by LAPACK, but not declared in its headers. */
-void dlaed4_(const lapack_int *count, const lapack_int *which, const double *poles,
-             const double *unit_z, double *distances, const double *rho, double *root,
-             lapack_int *info);
 
 #endif

@@ -12,6 +12,11 @@
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/oracle.h"
 
+/* Exported by LAPACK, but not declared in its headers. */
+void dlaed4_(const lapack_int *count, const lapack_int *which, const double *poles,
+             const double *unit_z, double *distances, const double *rho, double *root,
+             lapack_int *info);
+
 /* Around the width of a register, and one that sums by proxy. */
 static const size_t sizes[] = {3, 7, 8, 9, 21, 64, 101, 403};
 
@@ -91,12 +96,21 @@ static void check_eigensystem(const struct chain *chain, const struct reflectors
     free(rows);
 }
 
+static struct chain chain_of_one(const struct kernels *kernels, size_t n, const double *diagonal,
+                                 double scale, double *z)
+{
+    struct chain chain;
+    assert_true(chain_init(&chain, (struct chain_plan){.n = n, .dyads = 1}, kernels));
+    chain_start(&chain, diagonal);
+    assert_true(chain_add(&chain, scale, z));
+    return chain;
+}
+
 /* The entries of z fall as low as `least`. */
 static void check_link(const struct kernels *kernels, size_t n, enum spacing spacing, double scale,
                        double least)
 {
     struct draw draw = {n + spacing};
-    struct chain chain;
     double *diagonal = draw_diagonal(&draw, spacing, n), *z = doubles(n), *matrix = doubles(n * n);
     draw_unit(&draw, n, z);
     for (size_t i = 0; i < n; i++) {
@@ -105,9 +119,7 @@ static void check_link(const struct kernels *kernels, size_t n, enum spacing spa
     }
     cblas_dger(CblasRowMajor, n, n, scale, z, 1, z, 1, matrix, n);
 
-    assert_true(chain_init(&chain, (struct chain_plan){.n = n, .dyads = 1}, kernels));
-    chain_start(&chain, diagonal);
-    assert_true(chain_add(&chain, scale, z));
+    struct chain chain = chain_of_one(kernels, n, diagonal, scale, z);
     check_roots(&chain.links[0].secular);
     check_eigensystem(&chain, NULL, matrix);
     chain_release(&chain);
@@ -128,6 +140,26 @@ static void a_link_diagonalises_its_update(void **state)
                 check_link(kernels_available(k), sizes[i], spacing, 2, 1e-12);
             }
         }
+    }
+}
+
+/* Several roots lie far closer to their poles than their gaps are wide, and take many rounds. */
+static void slow_roots_are_exact_too(void **state)
+{
+    (void)state;
+    enum {
+        N = 9
+    };
+    const double poles[N] = {-1.6, -7.5e-5, -2.1e-8, -1e-10, -1.1e-12, -8e-15, -2e-16, 0.15, 0.28};
+    for (size_t k = 0; kernels_available(k); k++) {
+        double z[N] = {1, 1e-2, 2e-4, 1.4e-6, -3e-6, -1.4e-7, 1.3e-8, 0.8, 0.2};
+        double matrix[N * N] = {0};
+        for (size_t i = 0; i < N; i++)
+            matrix[i * N + i] = poles[i];
+        oracle_add_dyad(MATLUNCH_REAL, N, 1, 1, z, matrix);
+        struct chain chain = chain_of_one(kernels_available(k), N, poles, 1, z);
+        check_eigensystem(&chain, NULL, matrix);
+        chain_release(&chain);
     }
 }
 
@@ -185,6 +217,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_link_diagonalises_its_update),
+        cmocka_unit_test(slow_roots_are_exact_too),
         cmocka_unit_test(reflectors_and_links_diagonalise_a_matrix),
     };
     return cmocka_run_group_tests_name("links", tests, NULL, NULL);
