@@ -1,4 +1,5 @@
 /* matlunchd: puts the parts together, runs the loop, and takes them apart again. */
+#include "daemon/http/http.h"
 #include "daemon/machine.h"
 #include "daemon/net/listener.h"
 #include "daemon/options.h"
@@ -23,6 +24,7 @@ struct server {
     struct sessions sessions;
     struct connections connections;
     struct listeners listeners;
+    struct http http;
     uv_signal_t stop_signals[2];
     uv_timer_t watchdog;
 };
@@ -76,13 +78,27 @@ static bool open_store(struct server *server, const struct options *options)
     return server->store != NULL;
 }
 
-static size_t connection_limit(size_t wanted)
+static size_t connection_limit(const struct options *options)
 {
-    size_t descriptors = machine_claim_descriptors(wanted + OTHER_DESCRIPTORS);
-    size_t limit = descriptors > OTHER_DESCRIPTORS ? descriptors - OTHER_DESCRIPTORS : 1;
+    bool has_http = options->http_port >= 0 || supervisor_http_socket() >= 0;
+    size_t others = OTHER_DESCRIPTORS + (has_http ? HTTP_CONNECTIONS : 0);
+    size_t wanted = options->max_connections;
+    size_t descriptors = machine_claim_descriptors(wanted + others);
+    size_t limit = descriptors > others ? descriptors - others : 1;
     if (limit < wanted)
         log_warning("the limit on open files allows only %zu connections", limit);
     return limit;
+}
+
+static bool start_http(struct server *server, const struct options *options)
+{
+    int inherited = supervisor_http_socket();
+    if (inherited >= 0 && options->http_port >= 0)
+        return log_error("systemd has handed over a socket for HTTP, so leave out --http-port");
+    if (inherited >= 0)
+        return http_adopt(&server->http, &server->connections, options->host, inherited);
+    return options->http_port < 0 ||
+           http_listen(&server->http, &server->connections, options->host, options->http_port);
 }
 
 static bool start(struct server *server, const struct options *options)
@@ -96,11 +112,10 @@ static bool start(struct server *server, const struct options *options)
         !open_store(server, options))
         return false;
     sessions_init(&server->sessions, &server->runtime, server->store, options->max_dimension);
-    connections_init(&server->connections, &server->sessions, &policy,
-                     connection_limit(options->max_connections));
+    connections_init(&server->connections, &server->sessions, &policy, connection_limit(options));
 
     server->listeners.connections = &server->connections;
-    return supervisor_adopt_sockets(&server->listeners) &&
+    return start_http(server, options) && supervisor_adopt_sockets(&server->listeners) &&
            (!options->socket_path || listen_on_path(&server->listeners, options->socket_path)) &&
            (options->port < 0 || listen_on_port(&server->listeners, options->host, options->port));
 }
@@ -108,6 +123,7 @@ static bool start(struct server *server, const struct options *options)
 static void dismantle(struct server *server)
 {
     listeners_close(&server->listeners);
+    http_close(&server->http);
     sessions_clear(&server->sessions);
     if (server->store)
         store_close(server->store);

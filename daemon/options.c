@@ -14,6 +14,7 @@ enum key {
     PORT = 256,
     HOST,
     SOCKET,
+    HTTP_PORT,
     TOKEN_FILE,
     STATE_DIR,
     EPHEMERAL,
@@ -38,6 +39,10 @@ static const struct argp_option FLAGS[] = {
      "address to listen on (default 127.0.0.1); beyond loopback it needs --token-file", 0},
     {"socket", SOCKET, "PATH", 0,
      "listen on a Unix socket, mode 0600, and on TCP only if --port or --host is given too", 0},
+    {"http-port", HTTP_PORT, "N", 0,
+     "serve /healthz, /metrics and a dashboard, read-only, on this port of --host (default: off); "
+     "0 picks a free one",
+     0},
     {"token-file", TOKEN_FILE, "FILE", 0,
      "every connection must begin with auth and this token (default: the systemd credential "
      "matlunch.token, if there is one)",
@@ -154,6 +159,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case PORT:
         options->port = (int)parse_count(state, key, text, 0, 65535);
         return 0;
+    case HTTP_PORT:
+        options->http_port = (int)parse_count(state, key, text, 0, 65535);
+        return 0;
     case HOST:
         options->host = text;
         return 0;
@@ -197,6 +205,7 @@ void options_parse(struct options *options, int argc, char **argv)
     size_t cores = machine_cores();
     *options = (struct options){
         .port = -1,
+        .http_port = -1,
         .token_file = supervisor_token_file(),
         .threads = cores < MOST_THREADS ? cores : MOST_THREADS,
         .max_dimension = 4096,

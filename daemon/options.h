@@ -8,7 +8,8 @@
 
 struct options {
     const char *host;
-    int port; /* -1 for no TCP */
+    int port;      /* -1 for no TCP */
+    int http_port; /* -1 for no HTTP */
     const char *socket_path;
     const char *token_file;
     bool is_ephemeral;

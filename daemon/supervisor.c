@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -11,16 +12,29 @@ enum {
     PINGS_A_PERIOD = 3
 };
 
+int supervisor_http_socket(void)
+{
+    char **names = NULL;
+    int count = sd_listen_fds_with_names(false, &names), found = -1;
+    for (int i = 0; i < count; i++) {
+        if (strcmp(names[i], "http") == 0)
+            found = SD_LISTEN_FDS_START + i;
+        free(names[i]);
+    }
+    free(names);
+    return found;
+}
+
 bool supervisor_has_sockets(void)
 {
-    return sd_listen_fds(false) > 0;
+    return sd_listen_fds(false) > (supervisor_http_socket() >= 0 ? 1 : 0);
 }
 
 bool supervisor_adopt_sockets(struct listeners *listeners)
 {
-    int count = sd_listen_fds(false);
-    for (int i = 0; i < count; i++)
-        if (!listen_on_inherited(listeners, SD_LISTEN_FDS_START + i))
+    int end = SD_LISTEN_FDS_START + sd_listen_fds(false), http = supervisor_http_socket();
+    for (int descriptor = SD_LISTEN_FDS_START; descriptor < end; descriptor++)
+        if (descriptor != http && !listen_on_inherited(listeners, descriptor))
             return false;
     return true;
 }

@@ -4,6 +4,9 @@
 
 #include "daemon/net/listener.h"
 
+/* The socket that was handed over under the name "http", or -1. The next two leave it out. */
+int supervisor_http_socket(void);
+
 bool supervisor_has_sockets(void);
 
 /* Serves every socket that was handed over. Logs the cause of a failure. */

@@ -1,0 +1,34 @@
+/* The read-only HTTP port: libmicrohttpd, driven by the loop. It never keeps the loop alive, so it
+ * can go on answering /healthz until a stop is complete. */
+#ifndef HTTP_HTTP_H
+#define HTTP_HTTP_H
+
+#include "daemon/http/site.h"
+
+enum {
+    HTTP_CONNECTIONS = 96 /* at most */
+};
+
+struct http {
+    struct MHD_Daemon *daemon; /* NULL until started */
+    struct site site;
+    struct task task;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    TAILQ_HEAD(visitors, visitor) idle; /* least recently heard first */
+    struct visitors waiting;            /* suspended until a view is ready */
+    size_t count;                       /* of both */
+    size_t waiting_count;
+};
+
+/* Each takes a zeroed `http`, and logs the address in use or the cause of its failure. An address
+ * beyond loopback is refused unless connections need a token. `host` must outlive it. */
+bool http_listen(struct http *http, const struct connections *connections, const char *host,
+                 int port);
+bool http_adopt(struct http *http, const struct connections *connections, const char *host,
+                int listening_socket);
+
+/* After the loop has ended, and before runtime_close. Accepts one that never started. */
+void http_close(struct http *http);
+
+#endif

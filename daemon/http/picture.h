@@ -1,0 +1,21 @@
+/* A session's prediction, reduced to what a screen can show. */
+#ifndef HTTP_PICTURE_H
+#define HTTP_PICTURE_H
+
+#include "protocol/model.h"
+
+/* The most bytes that picture_draw allocates, given the configuration. */
+size_t picture_memory(const struct matlunch_config *config);
+
+/* JSON for the caller to free, or NULL with a fault. It may decompose the model's sum.
+ *
+ *   t, seed, n  which session it shows, and when
+ *   field       density, weights (classical) or direction (a learner that forms no density)
+ *   spectrum    {rank, value}: the eigenvalues, the weights, or the direction's squared entries,
+ *               descending and thinned to ranks that are evenly spaced on a logarithmic axis
+ *   blocks      {first, last}: the indices, cut into runs, with the names of their ends
+ *   cells       the entry of greatest modulus in each pair of blocks of the density, or of uu* for
+ *               a direction u; the modulus itself if complex. For weights, one row. */
+char *picture_draw(const struct model *model, struct fault *fault);
+
+#endif

@@ -1,0 +1,42 @@
+"""The daemon's HTTP port, as Prometheus or a browser would meet it."""
+import http.client
+import json
+import re
+from urllib.parse import urlencode
+
+from support.daemon import wait_for
+
+
+class Web:
+    """For a daemon that was started with --http-port."""
+
+    def __init__(self, daemon):
+        self.port = int(re.search(r"dashboard on http://\S+:(\d+)/\n", daemon.log)[1])
+        self.url = f"http://127.0.0.1:{self.port}/"
+
+    def fetch(self, path, headers=None, method="GET", body=None):
+        """The response, with its body under `text`."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        try:
+            connection.request(method, path, body, headers or {})
+            response = connection.getresponse()
+            response.text = response.read().decode()
+            return response
+        finally:
+            connection.close()
+
+    def metrics(self):
+        """From each series, such as 'matlunch_errors_total{code="storage"}', to its value."""
+        samples = re.findall(r"^([^#\s]+) (\S+)$", self.fetch("/metrics").text, re.MULTILINE)
+        return {series: float(value) for series, value in samples}
+
+    def view(self, kind, **parameters):
+        """One of the dashboard's views, with the seconds of its rest under "rest"."""
+        response = self.fetch(f"/api/{kind}?{urlencode(parameters)}")
+        return {**json.loads(response.text), "rest": float(response.headers["Rest"])}
+
+    def picture_at(self, session, t):
+        def picture():
+            reply = self.view("picture", session=session)
+            return reply.get("t") == t and reply
+        return wait_for(picture, f"a picture of trial {t}")
