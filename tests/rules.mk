@@ -16,7 +16,8 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(PROTOCOL_OB
 	@mkdir -p $(@D)
 	@$(LINK) $^ $(call libraries,$(PROTOCOL_PACKAGES) cmocka) -o $@
 
-$(BUILD)/tests/unit/test_memory: override LDFLAGS += -Wl,--wrap=malloc,--wrap=calloc,--wrap=free
+$(BUILD)/tests/unit/test_memory: override LDFLAGS += \
+    -Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=free
 
 test-unit: $(UNIT_TESTS:=.run)
 %.run: %

@@ -1,5 +1,5 @@
 /* What every learner allocates, and what it does when it cannot. The linker sends this program's
- * calls of malloc, calloc and free through the functions below. */
+ * calls of the allocator through the functions below. */
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/play.h"
 #include "tests/unit/support/roster.h"
@@ -9,9 +9,11 @@
 #include <string.h>
 
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
+void *real_aligned_alloc(size_t alignment, size_t size) __asm__("__real_aligned_alloc");
 void real_free(void *block) __asm__("__real_free");
 void *watched_malloc(size_t size) __asm__("__wrap_malloc");
 void *watched_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
+void *watched_aligned_alloc(size_t alignment, size_t size) __asm__("__wrap_aligned_alloc");
 void watched_free(void *block) __asm__("__wrap_free");
 
 static struct {
@@ -34,18 +36,31 @@ static size_t place_of(const void *block)
     return place;
 }
 
-void *watched_calloc(size_t count, size_t size)
+/* Notes the block, or takes it back if this is the call that must fail. */
+static void *admit(void *block, size_t size)
 {
     if (!watch.on)
-        return real_calloc(count, size);
-    if (++watch.calls == watch.failing_call)
+        return block;
+    if (++watch.calls == watch.failing_call) {
+        real_free(block);
         return NULL;
+    }
     size_t place = place_of(NULL);
     assert_true(place < LENGTH(watch.blocks));
-    watch.blocks[place].size = count * size;
-    watch.held += count * size;
+    watch.blocks[place].size = size;
+    watch.held += size;
     watch.peak = watch.held > watch.peak ? watch.held : watch.peak;
-    return watch.blocks[place].start = real_calloc(count, size);
+    return watch.blocks[place].start = block;
+}
+
+void *watched_calloc(size_t count, size_t size)
+{
+    return admit(real_calloc(count, size), count * size);
+}
+
+void *watched_aligned_alloc(size_t alignment, size_t size)
+{
+    return admit(real_aligned_alloc(alignment, size), size);
 }
 
 void *watched_malloc(size_t size)
@@ -140,6 +155,7 @@ static void a_failed_allocation_changes_and_leaks_nothing(void **state)
 {
     (void)state;
     roster_visit(4, check_failures);
+    check_failures(&(struct matlunch_config){"kt", .n = 50, .k = 1}); /* by resolvents */
 }
 
 int main(void)
