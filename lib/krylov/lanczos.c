@@ -11,13 +11,13 @@
 enum {
     MOST_VECTORS_KEPT = 384,
     ROTATING = 3,   /* vectors past those kept: the recurrence needs no more */
-    CHEAP_RUN = 128 /* steps within which it costs little to be surer */
+    CHEAP_STEPS = 128,
+    CHEAP_WORK = 1 << 27, /* steps times n^2 */
 };
 
-/* A Gaussian start has less than this share of its usual weight on a given vector with about this
- * probability. Those are the odds of missing an eigenvalue that lies just the tolerance below the
- * answer, and they fall at least in proportion to its distance. */
-static const double odds_in_cheap_run = 1e-6, odds_in_long_run = 0.1;
+/* The odds of missing an eigenvalue that lies just the tolerance below the answer. They fall at
+ * least in proportion to its distance. Each factor of ten lengthens a long run by about a tenth. */
+static const double odds_in_cheap_run = 1e-5, odds_in_long_run = 0.1;
 
 static const double decay_tolerance = 1e-6;
 
@@ -201,19 +201,20 @@ static double close_in(struct lanczos *self, double ceiling, double width)
     return ceiling;
 }
 
-/* Vector k + 1 is p_k(matrix) start, so an eigenvector whose eigenvalue is at most `shift`, below
- * T's spectrum, has a squared weight of at most 1 / (sum of p_k(shift)^2) in the start. */
+/* The newest vector is p(matrix) start, for the polynomial p whose roots are T's eigenvalues. It
+ * has length 1, so an eigenvector whose eigenvalue is below them and at most `shift` has a weight
+ * of at most 1 / |p(shift)| in the start. A Gaussian start gives it under odds / sqrt(n) with a
+ * probability under those odds. */
 static bool rules_out(struct lanczos *self, double shift)
 {
     if (!lies_above(self, shift))
         return false;
-    double odds = self->steps <= CHEAP_RUN ? odds_in_cheap_run : odds_in_long_run;
-    double p = 1, total = 1, enough = (double)self->n / (odds * odds);
-    for (size_t k = 0; k < self->steps && total < enough; k++) {
+    size_t n = self->n, steps = self->steps;
+    bool is_cheap = steps <= CHEAP_STEPS || steps * n * n <= CHEAP_WORK;
+    double p = 1;
+    for (size_t k = 0; k < steps; k++)
         p *= self->diagonal[k] / self->beta[k];
-        total += p * p;
-    }
-    return total >= enough;
+    return p * (is_cheap ? odds_in_cheap_run : odds_in_long_run) >= sqrt((double)n);
 }
 
 static double round_off(const struct lanczos *self)

@@ -154,6 +154,29 @@ static void extremes_lie_within_the_spectrum(void **state)
     check_each_problem(check_extremes);
 }
 
+/* The start has a thousandth of the usual weight on the least eigenvector, which then takes a few
+ * hundred steps to emerge from its neighbours. */
+static void a_faint_eigenvector_is_waited_for(void **state)
+{
+    (void)state;
+    const size_t n = 1000;
+    double *matrix = doubles(n * n), *start = doubles(n), value;
+    struct compact *compact = compact_new(n);
+    struct lanczos *lanczos = lanczos_new(n);
+    for (size_t i = 0; i < n; i++) {
+        matrix[i * n + i] = (double)i / (double)n;
+        start[i] = i ? 1 : 1e-3;
+    }
+    load(compact, n, matrix, tolerance);
+    lanczos_start(lanczos, (struct linear_map){multiply, compact}, start);
+    assert_true(lanczos_least(lanczos, tolerance, lanczos_step_limit(n), &value));
+    assert_close(value, 0, tolerance);
+    lanczos_free(lanczos);
+    compact_free(compact);
+    free(matrix);
+    free(start);
+}
+
 /* Entries that are all alike would, rounded alike, move the flat vector's product by n / 2 units.
  */
 static void rounding_stays_within_the_tolerance(void **state)
@@ -184,6 +207,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_the_least_eigenvalue_and_its_vector),
+        cmocka_unit_test(a_faint_eigenvector_is_waited_for),
         cmocka_unit_test(applies_the_exponential),
         cmocka_unit_test(extremes_lie_within_the_spectrum),
         cmocka_unit_test(rounding_stays_within_the_tolerance),
