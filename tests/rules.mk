@@ -5,7 +5,7 @@ PYTEST        = MATLUNCH_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
 
 .PHONY: test test-unit test-e2e test-asan test-tsan
 
-test: NEED = build client test
+test: NEED = build client test browser
 test: deps ## install what the tests need, then run the unit and end-to-end tests
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
 	@$(MAKE) --no-print-directory -j$(JOBS) --output-sync test-unit
@@ -23,7 +23,13 @@ test-unit: $(UNIT_TESTS:=.run)
 %.run: %
 	@$<
 
-test-e2e: all
+# Unpacked and not installed, since installing the package would start a Prometheus server.
+build/tools/promtool:
+	@mkdir -p $(@D)
+	cd $(@D) && apt-get download -qq prometheus && dpkg-deb --fsys-tarfile prometheus_*.deb | \
+	    tar -xm --strip-components=3 ./usr/bin/promtool && rm prometheus_*.deb
+
+test-e2e: all build/tools/promtool
 	$(PYTEST) -n $(JOBS) tests/e2e $(PYTEST_FLAGS)
 
 sanitized = $(MAKE) --no-print-directory -j$(JOBS) --output-sync BUILD=$(BUILD)/$(1) \

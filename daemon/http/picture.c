@@ -8,6 +8,7 @@
 enum {
     MOST_BLOCKS = 64,
     MOST_RANKS = 128,
+    MOST_HEAVIEST = 24,
     DIGITS = 5,
     JSON_MEMORY = 64 * MOST_BLOCKS * MOST_BLOCKS,
 };
@@ -54,6 +55,12 @@ static void append(json_t **array, json_t *value)
     }
 }
 
+static json_t *name_to_json(const struct canvas *canvas, size_t index)
+{
+    const struct features *features = canvas->model->features;
+    return features ? json_string(features->names[index]) : json_sprintf("%zu", index);
+}
+
 /* ---- The heat map ---- */
 
 static size_t block_start(const struct canvas *canvas, size_t block)
@@ -86,8 +93,6 @@ static double peak_in_row(const struct canvas *canvas, size_t row, size_t block)
 
 static double cell(const struct canvas *canvas, size_t down, size_t across)
 {
-    if (canvas->field == MATLUNCH_WEIGHTS)
-        return peak_in_row(canvas, 0, across);
     if (canvas->field == MATLUNCH_DIRECTION)
         return peak_in_row(canvas, 0, down) * peak_in_row(canvas, 0, across);
     double peak = 0;
@@ -99,8 +104,7 @@ static double cell(const struct canvas *canvas, size_t down, size_t across)
 static json_t *cells_to_json(const struct canvas *canvas)
 {
     json_t *rows = json_array();
-    size_t count = canvas->field == MATLUNCH_WEIGHTS ? 1 : canvas->blocks;
-    for (size_t down = 0; down < count; down++) {
+    for (size_t down = 0; down < canvas->blocks; down++) {
         json_t *row = json_array();
         for (size_t across = 0; across < canvas->blocks; across++)
             append(&row, number_to_json(cell(canvas, down, across)));
@@ -109,20 +113,37 @@ static json_t *cells_to_json(const struct canvas *canvas)
     return rows;
 }
 
-static json_t *name_to_json(const struct canvas *canvas, size_t index)
-{
-    const struct features *features = canvas->model->features;
-    return features ? json_string(features->names[index]) : json_sprintf("%zu", index);
-}
-
-static json_t *blocks_to_json(const struct canvas *canvas)
+static json_t *heat_map_to_json(const struct canvas *canvas)
 {
     json_t *first = json_array(), *last = json_array();
     for (size_t block = 0; block < canvas->blocks; block++) {
         append(&first, name_to_json(canvas, block_start(canvas, block)));
         append(&last, name_to_json(canvas, block_start(canvas, block + 1) - 1));
     }
-    return json_pack("{s:o, s:o}", "first", first, "last", last);
+    return json_pack("{s:o, s:o, s:o}", "first", first, "last", last, "cells",
+                     cells_to_json(canvas));
+}
+
+/* ---- The heaviest weights ---- */
+
+static json_t *heaviest_to_json(const struct canvas *canvas)
+{
+    const double *weights = canvas->report.fields[MATLUNCH_WEIGHTS];
+    size_t order[MOST_HEAVIEST + 1], count = 0;
+    for (size_t i = 0; i < canvas->n; i++) {
+        size_t place = count;
+        for (; place > 0 && weights[order[place - 1]] < weights[i]; place--)
+            order[place] = order[place - 1];
+        order[place] = i;
+        count += count < MOST_HEAVIEST;
+    }
+
+    json_t *names = json_array(), *values = json_array();
+    for (size_t i = 0; i < count; i++) {
+        append(&names, name_to_json(canvas, order[i]));
+        append(&values, number_to_json(weights[order[i]]));
+    }
+    return json_pack("{s:o, s:o}", "name", names, "weight", values);
 }
 
 /* ---- The spectrum ---- */
@@ -162,14 +183,14 @@ static json_t *spectrum_to_json(const double *descending, size_t n)
 
 static char *canvas_to_text(struct canvas *canvas)
 {
-    json_t *cells = cells_to_json(canvas);
+    bool is_classical = canvas->field == MATLUNCH_WEIGHTS;
+    json_t *detail = is_classical ? heaviest_to_json(canvas) : heat_map_to_json(canvas);
     json_t *spectrum = spectrum_to_json(take_spectrum(canvas), canvas->n);
-    json_t *json =
-        json_pack("{s:b, s:I, s:I, s:I, s:s, s:o, s:o, s:o}", "ok", true, "t",
-                  (json_int_t)canvas->report.totals.t, "seed",
-                  (json_int_t)matlunch_config_of(canvas->model->learner)->seed, "n",
-                  (json_int_t)canvas->n, "field", matlunch_field_name(canvas->field), "spectrum",
-                  spectrum, "blocks", blocks_to_json(canvas), "cells", cells);
+    json_t *json = json_pack("{s:b, s:I, s:I, s:I, s:s, s:o, s:o}", "ok", true, "t",
+                             (json_int_t)canvas->report.totals.t, "seed",
+                             (json_int_t)matlunch_config_of(canvas->model->learner)->seed, "n",
+                             (json_int_t)canvas->n, "field", matlunch_field_name(canvas->field),
+                             "spectrum", spectrum, is_classical ? "heaviest" : "heat_map", detail);
     char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS));
     json_decref(json);
     return text;

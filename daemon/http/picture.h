@@ -13,9 +13,9 @@ size_t picture_memory(const struct matlunch_config *config);
  *   field       density, weights (classical) or direction (a learner that forms no density)
  *   spectrum    {rank, value}: the eigenvalues, the weights, or the direction's squared entries,
  *               descending and thinned to ranks that are evenly spaced on a logarithmic axis
- *   blocks      {first, last}: the indices, cut into runs, with the names of their ends
- *   cells       the entry of greatest modulus in each pair of blocks of the density, or of uu* for
- *               a direction u; the modulus itself if complex. For weights, one row. */
+ *   heat_map    {first, last, cells}: the indices are cut into runs, named by their ends, and a
+ * cell is the entry of greatest modulus in a block of the density, or of uu* for a direction u; if
+ * complex, that modulus heaviest    {name, weight}: in its place for weights, descending */
 char *picture_draw(const struct model *model, struct fault *fault);
 
 #endif

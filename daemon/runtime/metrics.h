@@ -17,7 +17,7 @@ struct metrics {
     uint64_t requests[OP_COUNT];
     uint64_t replies[FAULT_COUNT];
     uint64_t evictions;
-    size_t calls; /* in any pipeline */
+    size_t calls; /* in clients' pipelines */
     struct histogram trials;
     struct histogram commits;
 };

@@ -95,7 +95,7 @@ void pipeline_append(struct pipeline *pipeline, struct call *call)
     if (!pipeline->undispatched)
         pipeline->undispatched = call;
     pipeline->count++;
-    pipeline->runtime->metrics.calls++;
+    pipeline->runtime->metrics.calls += !pipeline->is_internal;
 }
 
 void pipeline_pop(struct pipeline *pipeline)
@@ -105,7 +105,7 @@ void pipeline_pop(struct pipeline *pipeline)
     if (pipeline->undispatched == call)
         pipeline->undispatched = call->later;
     pipeline->count--;
-    pipeline->runtime->metrics.calls--;
+    pipeline->runtime->metrics.calls -= !pipeline->is_internal;
     call_free(call);
 }
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import threadpoolctl
 
-from bench import peers, scaling, targets
+from bench import peers, scaling, targets, watching
 from bench.measure import OUTPUT
 
-PARTS = {"targets": targets.run, "scaling": scaling.run, "peers": peers.run}
+PARTS = {"targets": targets.run, "scaling": scaling.run, "peers": peers.run,
+         "watching": watching.run}
 
 
 def describe_machine():

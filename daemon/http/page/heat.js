@@ -1,6 +1,6 @@
 /* The heat map: a scatter chart of hidden points for axes and tooltips, with its cells painted in. */
 import {number} from "./common.js";
-import {blockAxis, blockName, colour, draw} from "./plots.js";
+import {colour, draw, nameAxis} from "./plots.js";
 
 const KEY_HEIGHT = 46;
 
@@ -59,24 +59,31 @@ const painter = {
   },
 };
 
-export function plotHeat(canvas, {blocks, cells}) {
-  const names = blocks.first;
-  const data = cells.flatMap((row, i) => row.map((value, j) => ({x: j, y: i, value})));
+export function plotHeat(canvas, {heat_map: {first, last, cells}}) {
+  const data = cells.flatMap((row, y) => row.map((value, x) => ({x, y, value})));
+  const run = i => first[i] === last[i] ? first[i] : `${first[i]} … ${last[i]}`;
   const callbacks = {
-    title: ([{raw}]) => [`row ${blockName(blocks, raw.y)}`, `column ${blockName(blocks, raw.x)}`],
+    title: ([{raw}]) => [`row ${run(raw.y)}`, `column ${run(raw.x)}`],
     label: ({raw}) => number(raw.value),
   };
-  const across = {...blockAxis(blocks, 8), min: 0, max: names.length - 1};
-  across.ticks.maxRotation = 90;
+  const isShort = first.every(name => name.length <= 4);
+  const axis = ticks => ({
+    ...nameAxis(first, {autoSkipPadding: isShort ? 12 : 0, ...ticks}),
+    min: 0,
+    max: first.length - 1,
+  });
+  /* Chart.js sets a turned label beside its tick, not on it. */
+  const across = isShort ? {maxRotation: 0} : {minRotation: 90, maxRotation: 90, labelOffset: -6};
+  const tooltip = {callbacks, displayColors: false};
   draw(canvas, {
     type: "scatter",
-    data: {labels: names, datasets: [{data, parsing: false}]},
+    data: {labels: first, datasets: [{data, parsing: false}]},
     plugins: [painter],
     options: {
       layout: {padding: {bottom: KEY_HEIGHT}},
       interaction: {mode: "nearest", intersect: false},
-      scales: {x: across, y: {...blockAxis(blocks, 3), min: 0, max: names.length - 1}},
-      plugins: {heat: {cells}, legend: {display: false}, tooltip: {callbacks, displayColors: false}},
+      scales: {x: axis(across), y: axis()},
+      plugins: {heat: {cells}, legend: {display: false}, tooltip},
     },
   });
 }

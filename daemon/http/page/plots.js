@@ -1,7 +1,7 @@
 /* The charts, drawn by Chart.js. */
 import {count, number} from "./common.js";
 
-const LONGEST_LABEL = 16;
+const LONGEST_LABEL = 24;
 const DECADES = 6; /* below the largest eigenvalue, before zeros make a logarithmic axis useless */
 
 export const colour = name => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
@@ -25,20 +25,19 @@ export function draw(canvas, {type, data, options, plugins}) {
   return chart;
 }
 
-export function blockName({first, last}, i) {
-  return first[i] === last[i] ? first[i] : `${first[i]} … ${last[i]}`;
+function shorten(name) {
+  const letters = [...name];
+  return letters.length <= LONGEST_LABEL ? name : `${letters.slice(0, LONGEST_LABEL - 1).join("")}…`;
 }
 
-/* An axis with one step for each block. */
-export function blockAxis(blocks, autoSkipPadding) {
-  const shorten = name => [...name].length <= LONGEST_LABEL ? name
-    : `${[...name].slice(0, LONGEST_LABEL - 1).join("")}…`;
+/* An axis with one step for each name. Names are skipped only where they would touch. */
+export function nameAxis(names, ticks = {}) {
   return {
     type: "category",
-    labels: blocks.first,
+    labels: names,
     offset: true,
     grid: {display: false, drawBorder: false},
-    ticks: {callback: i => shorten(blocks.first[i]), autoSkipPadding, font: {size: 11}},
+    ticks: {callback: i => shorten(names[i]), font: {size: 11, lineHeight: 1}, ...ticks},
   };
 }
 
@@ -56,12 +55,12 @@ function numberAxis(title, extra = {}) {
 function line(label, name, xs, ys, extra) {
   const data = xs.map((x, i) => ({x, y: ys[i]}));
   return {label, data, borderColor: colour(name), backgroundColor: colour(name), borderWidth: 2,
-    pointRadius: xs.length === 1 ? 3 : 0, ...extra};
+    pointRadius: xs.length <= 2 ? 3 : 0, ...extra};
 }
 
 function lineOptions(scales, unit, hasLegend) {
   const callbacks = {
-    title: ([item]) => `${unit} ${count(item.raw.x)}`,
+    title: ([item]) => item && `${unit} ${count(item.raw.x)}`,
     label: item => `${item.dataset.label} ${number(item.raw.y)}`,
   };
   return {
@@ -74,13 +73,15 @@ function lineOptions(scales, unit, hasLegend) {
   };
 }
 
-export function plotRegret(canvas, {t, regret, bound}) {
+export function plotRegret(canvas, history) {
+  const t = [0, ...history.t], regret = [0, ...history.regret], bound = [null, ...history.bound];
   const datasets = [
     line("regret", "blue", t, regret, {fill: "origin", backgroundColor: `${colour("blue")}1c`}),
     line("bound", "orange", t, bound, {borderDash: [6, 4]}),
   ];
+  const ticks = {precision: 0, includeBounds: false};
   const scales = {
-    x: numberAxis("trial", {min: 0, max: t.at(-1) ?? 1, ticks: {precision: 0, includeBounds: false}}),
+    x: numberAxis("trial", {min: 0, max: Math.max(t.at(-1), 1), ticks}),
     y: numberAxis("", {beginAtZero: true}),
   };
   const hasBound = bound.some(value => value !== null);
@@ -104,20 +105,17 @@ export function plotSpectrum(canvas, {n, spectrum: {rank, value}}) {
   draw(canvas, {type: "line", data: {datasets}, options: lineOptions(scales, "rank", false)});
 }
 
-export function plotWeights(canvas, {blocks, cells: [weights]}) {
-  const callbacks = {
-    title: ([item]) => blockName(blocks, item.dataIndex),
-    label: item => number(item.raw),
-  };
+export function plotWeights(canvas, {heaviest: {name, weight}}) {
+  const datasets = [{data: weight, backgroundColor: colour("blue"), maxBarThickness: 28}];
+  const tooltip = {callbacks: {label: item => number(item.raw)}, displayColors: false};
   draw(canvas, {
     type: "bar",
-    data: {labels: blocks.first,
-      datasets: [{data: weights, backgroundColor: colour("blue"), maxBarThickness: 28}]},
+    data: {labels: name, datasets},
     options: {
       indexAxis: "y",
       interaction: {mode: "index", axis: "y", intersect: false},
-      scales: {x: numberAxis("weight"), y: blockAxis(blocks, 3)},
-      plugins: {legend: {display: false}, tooltip: {callbacks, displayColors: false}},
+      scales: {x: numberAxis("weight"), y: nameAxis(name)},
+      plugins: {legend: {display: false}, tooltip},
     },
   });
 }

@@ -85,12 +85,11 @@ function showBlank(reason) {
   show("age", "");
 }
 
-function mapNote({field, n, blocks}, isComplex) {
-  const run = count(Math.ceil(n / blocks.first.length));
-  const reduction = field === "weights" ? `Each bar is the largest of up to ${run} weights.`
-    : `Each cell is the strongest entry in a block of up to ${run} × ${run}.`;
-  return [WORDS[field].mapNote, n > blocks.first.length ? reduction : "",
-    isComplex ? "Complex entries are shown by modulus." : ""].join(" ").trim();
+function reductionNote({n, heaviest, heat_map}) {
+  const shown = (heaviest?.name ?? heat_map.first).length, run = count(Math.ceil(n / shown));
+  if (shown === n) return "";
+  return heaviest ? ` These are the ${shown} heaviest of ${count(n)}.`
+    : ` Each cell is the strongest entry in a block of up to ${run} × ${run}.`;
 }
 
 function showPicture(picture, config) {
@@ -98,12 +97,13 @@ function showPicture(picture, config) {
   show("spectrum-title", words.spectrum);
   show("spectrum-note", words.spectrumNote);
   show("map-title", words.map);
-  show("map-note", mapNote(picture, config.space === "complex"));
+  const modulus = config.space === "complex" ? " Complex entries are shown by modulus." : "";
+  show("map-note", words.mapNote + reductionNote(picture) + modulus);
   const pace = picture.rest < 2 ? ""
-    : ` They are costly, so the daemon redraws them every ${count(Math.round(picture.rest))} s.`;
-  show("age", `${words.spectrum} and ${words.map.toLowerCase()} as of trial ${count(picture.t)}.${pace}`);
+    : ` It is costly to draw, so the daemon waits ${count(Math.round(picture.rest))} s each time.`;
+  show("age", `The prediction is shown as it was after trial ${count(picture.t)}.${pace}`);
   plotSpectrum(byId("spectrum-plot"), picture);
-  (picture.field === "weights" ? plotWeights : plotHeat)(byId("map-plot"), picture);
+  (picture.heaviest ? plotWeights : plotHeat)(byId("map-plot"), picture);
 }
 
 /* A session that has learned nothing since its last picture is not drawn again. */
