@@ -27,6 +27,7 @@ enum {
 
 struct distance {
     size_t updates_left; /* 0 when the factor is stale */
+    size_t patience;     /* updates that it will still follow if no distance is asked for */
     double share;        /* RIDGE_SHARE, unless C needed more to be definite */
     double *scatter;     /* the diagonal of C */
     double *ridge;       /* the one in the factor */
@@ -142,6 +143,8 @@ static double squared_distance(struct matlunch *learner, const double *deviation
     double mass = learner->ledger.mass;
     if (!factor_serves(learner) && !factorise(learner))
         return NAN;
+    /* Following that many costs about as much as factorising again. */
+    cache->patience = 2 + n / 32;
     for (size_t i = 0; i < n; i++) {
         double limit = DEVIATION_LIMIT * sqrt((cache->scatter[i] + due_ridge(learner, i)) / mass);
         cache->deviation[i] = copysign(fmin(fabs(deviation[i]), limit), deviation[i]);
@@ -155,16 +158,11 @@ static double squared_distance(struct matlunch *learner, const double *deviation
     return sum;
 }
 
-static bool is_wanted(const struct matlunch_report *report)
-{
-    return report && (report->fields[MATLUNCH_DISTANCE] || report->fields[MATLUNCH_CONTRIBUTIONS]);
-}
-
 enum matlunch_status distance_report(struct matlunch *learner, const double *deviation,
                                      const struct matlunch_report *report,
                                      struct matlunch_error *error)
 {
-    if (!is_wanted(report))
+    if (!report->fields[MATLUNCH_DISTANCE] && !report->fields[MATLUNCH_CONTRIBUTIONS])
         return MATLUNCH_OK;
     size_t n = learner->config.n;
     bool known = learner->ledger.t > n;
@@ -209,15 +207,15 @@ static void update_factor(double *factor, size_t n, double keep, double *x)
     }
 }
 
-void distance_follow(struct matlunch *learner, const struct term *increment,
-                     const struct matlunch_report *report)
+void distance_follow(struct matlunch *learner, const struct term *increment)
 {
     struct distance *cache = learner->distance;
     if (!cache)
         return;
-    cache->updates_left = is_wanted(report) && cache->updates_left ? cache->updates_left - 1 : 0;
+    cache->updates_left = cache->patience && cache->updates_left ? cache->updates_left - 1 : 0;
     if (!cache->updates_left)
         return;
+    cache->patience--;
     double *x = cache->correction;
     double root = sqrt(increment->scale);
     for (size_t i = 0; i < learner->config.n; i++) {

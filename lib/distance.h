@@ -13,9 +13,8 @@ enum matlunch_status distance_report(struct matlunch *learner, const double *dev
                                      const struct matlunch_report *report,
                                      struct matlunch_error *error);
 
-/* Call it whenever the sum gains an increment. The cache follows in O(n^2) if `report` wanted a
- * distance, and is dropped if it did not or is NULL. */
-void distance_follow(struct matlunch *learner, const struct term *increment,
-                     const struct matlunch_report *report);
+/* Call it whenever the sum gains an increment. The cache follows in O(n^2) if a distance was asked
+ * for lately, and otherwise goes stale. */
+void distance_follow(struct matlunch *learner, const struct term *increment);
 
 #endif

@@ -175,7 +175,7 @@ enum matlunch_status matlunch_replay(struct matlunch *learner, const void *recor
 
     learner->rule->engine->accumulate(learner, &increment);
     learner->has_weights = false;
-    distance_follow(learner, &increment, NULL);
+    distance_follow(learner, &increment);
     side_advance(learner, &increment, head.label, learner->side);
     stored_get_vectors(learner, head.has_anchors, vectors);
     learner->ledger = head.ledger;

@@ -122,7 +122,7 @@ enum matlunch_status matlunch_update(struct matlunch *learner, const struct matl
     if (status)
         return refusal_explain(error, status);
 
-    distance_follow(learner, &round.increment, report);
+    distance_follow(learner, &round.increment);
     account(learner, &round);
     fill_report(learner, round.loss, round.forecast, report);
     bool anchored = fields_anchor(learner, report);

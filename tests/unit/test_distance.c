@@ -71,7 +71,7 @@ static void follow_textbook(double half_life, const double *units)
         draw_correlated(&draw, x);
         for (size_t i = 0; i < N; i++)
             scaled[i] = units[i] * x[i];
-        if (t % 97 == 96) {
+        if (t % 97 > 92 || t % 7 == 6) { /* unasked, for longer than the factor follows, or once */
             play_x(learner, scaled);
         } else if (t > N) {
             assert_same(measure(learner, scaled, true), textbook(first, second, mass, x), 1e-6);
