@@ -88,7 +88,8 @@ def comparisons():
 
 def run():
     """Returns the work that misses its required ratio."""
-    print_heading("Targets", "Work", "ms a trial", "Compared with", "ms", "Ratio", "Required", "Aim")
+    print_heading("Targets", "Work", "ms a trial", "Compared with", "ms", "Ratio", "Required",
+                  "Aim")
     missed = []
     for work, ours, peer, theirs, required, aim in comparisons():
         print_row(work, figure(ours * 1e3), peer, figure(theirs * 1e3),

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax, xlogy
 from sklearn.datasets import load_digits
 
-from support.schemas import REQUEST, validated
+from support.schemas import validated
 from support.wire import array_in, binary_request, request
 
 
@@ -77,7 +77,11 @@ def assert_same_reply(actual, wanted):
                         equal_nan=wanted[field] is None)
 
 
-@pytest.mark.parametrize("learner", REQUEST.schema["properties"]["learner"]["enum"])
+def test_no_learner_is_missing_from_the_table(wire):
+    assert wire.choices("open", session="s", learner="?") == LEARNERS.keys()
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
 def test_a_session_goes_on_the_same_after_a_kill_or_a_move(start_daemon, rng, learner):
     spaces, _, _, variations = LEARNERS[learner]
     configs = [{"learner": learner, "space": space, "n": 5, "seed": 3, **settings}

@@ -44,18 +44,13 @@ def test_the_examples_replay(wire):
 
 
 def test_the_schema_names_the_daemons_own_choices(wire):
-    def choices(op, **members):
-        return set(re.split(r"choices are |it takes ", wire.refusal(op, **members)["message"])[1]
-                   .split(", "))
-
     members = REQUEST.schema["properties"]
-    assert choices("open", session="s", learner="?") == set(members["learner"]["enum"])
-    assert choices("open", session="s", space="?") == set(members["space"]["enum"])
-    assert choices("open", session="s", want=["?"]) == set(members["want"]["items"]["enum"])
+    assert wire.choices("open", session="s", space="?") == set(members["space"]["enum"])
+    assert wire.choices("open", session="s", want=["?"]) == set(members["want"]["items"]["enum"])
     ops = set()
     for form in REQUEST.schema["oneOf"]:
         rule = form["properties"]["op"]
         for op in rule.get("enum") or [rule["const"]]:
-            assert choices(op, nonsense=1) == set(form["propertyNames"]["enum"])
+            assert wire.choices(op, nonsense=1) == set(form["propertyNames"]["enum"])
             ops.add(op)
-    assert choices("?") == ops
+    assert wire.choices("?") == ops

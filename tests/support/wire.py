@@ -1,5 +1,6 @@
 """The wire at its barest, so that tests of the daemon do not lean on the shipped client."""
 import json
+import re
 import socket
 import threading
 
@@ -87,6 +88,11 @@ class Connection:
         reply = self.exchange(request(op, **members))
         assert not reply["ok"], reply
         return reply["error"]
+
+    def choices(self, op, **members):
+        """What the refusal of an unknown name offers in its place."""
+        message = self.refusal(op, **members)["message"]
+        return set(re.split(r"choices are |it takes ", message)[1].split(", "))
 
     def send_in_background(self, requests):
         """Returns the sending thread, which ends quietly if the connection does."""
