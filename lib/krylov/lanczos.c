@@ -10,7 +10,7 @@
 
 enum {
     MOST_VECTORS_KEPT = 384,
-    ROTATING = 3,   /* vectors past those kept: the recurrence needs no more */
+    ROTATING = 3, /* vectors past those kept: the recurrence needs no more */
     CHEAP_STEPS = 128,
     CHEAP_WORK = 1 << 27, /* steps times n^2 */
 };

@@ -9,12 +9,13 @@
 #include "lib/spectrum/kernels.h"
 
 enum {
-    TILE_ROWS = 4,
+    TILE_ROWS = 8,
     TILE_WIDTH = MOST_LANES,
-    TILE_SIZE = TILE_ROWS * TILE_WIDTH
+    TILE_SIZE = TILE_ROWS * TILE_WIDTH,
+    TILES_AHEAD = 8 /* how far a product reads ahead */
 };
 
-/* Where row i starts. A band takes the room of its rows in a staircase. */
+/* Where row i starts. A band takes as much room as its rows do in a staircase. */
 static inline size_t tiles_row(size_t i)
 {
     return staircase_row(i - i % TILE_ROWS) + i % TILE_ROWS * TILE_WIDTH;

@@ -37,6 +37,9 @@ static TARGET void multiply_tiles(size_t n, const int32_t *tile, double unit, co
             scaled[r] = spread(unit * x[i + r]);
         for (size_t j = 0; j <= i; j += TILE_WIDTH, tile += TILE_SIZE) {
 #pragma GCC unroll 8
+            for (size_t r = 0; r < TILE_ROWS; r += 2)
+                __builtin_prefetch(tile + TILES_AHEAD * TILE_SIZE + r * TILE_WIDTH);
+#pragma GCC unroll 8
             for (size_t l = 0; l < TILE_WIDTH; l += LANES) {
                 lanes columns = load(y + j + l), xj = load(x + j + l);
 #pragma GCC unroll 8

@@ -29,7 +29,7 @@ static bool suits_resolvents(const struct matlunch_config *config)
 /* Resolvents take about this many trials to repay the two rebuilds of a round trip. */
 static uint64_t break_even(size_t n)
 {
-    return n / 32 + 16;
+    return n / 48 + 10;
 }
 
 static size_t route_memory_bound(const struct matlunch_config *config)

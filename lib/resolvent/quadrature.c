@@ -39,8 +39,7 @@ static struct tangent legendre(size_t degree, double angle)
     return (struct tangent){value, degree * (v * value - before) / sin(angle)};
 }
 
-/* sc(u), as the product over its zeros at even multiples of the period and its poles at odd ones.
- */
+/* sc(u), as a product over its zeros and poles: the even and odd multiples of the period. */
 static struct tangent jacobi_sc(double u, double period)
 {
     double value = exp(u) / 2, logarithmic_slope = 1;

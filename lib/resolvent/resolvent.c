@@ -51,8 +51,7 @@ struct resolvent {
     double *factors;  /* for each MOST_LANES nodes, L packed by rows, with its diagonal inverted */
 };
 
-/* Balances a refresh, shared by this many trials, against the work that each dyad adds to a trial.
- */
+/* Balances a refresh, shared by this many trials, against the work that each dyad adds. */
 static size_t capacity_for(size_t n)
 {
     return (n / 6 / OVERLAP_ROWS + 5) * OVERLAP_ROWS;

@@ -155,7 +155,6 @@ static void a_failed_allocation_changes_and_leaks_nothing(void **state)
 {
     (void)state;
     roster_visit(4, check_failures);
-    check_failures(&(struct matlunch_config){.learner = "kt", .n = 32, .k = 1}); /* resolvents */
     check_failures(&(struct matlunch_config){"kt", .n = 50, .k = 1}); /* by resolvents */
 }
 
