@@ -10,7 +10,7 @@ VERSION := $(shell sed -n 's/^\#define MATLUNCH_VERSION "\(.*\)"/\1/p' lib/matlu
 # pkg-config runs when a recipe needs it, so that `make deps` works on a bare machine.
 LIB_PACKAGES      = lapacke openblas
 PROTOCOL_PACKAGES = $(LIB_PACKAGES) jansson libxxhash
-DAEMON_PACKAGES   = $(PROTOCOL_PACKAGES) libuv sqlite3 libsodium libmicrohttpd libsystemd
+DAEMON_PACKAGES   = $(PROTOCOL_PACKAGES) libuv sqlite3 libpq libsodium libmicrohttpd libsystemd
 includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
 libraries = $(shell pkg-config --libs $(1)) -lm -pthread
 

@@ -73,7 +73,8 @@ static bool open_store(struct server *server, const struct options *options)
         log_info("nothing is stored: sessions end with this process");
         return true;
     }
-    struct database *database = database_open_sqlite(options->state_dir);
+    struct database *database = options->store_url ? database_open_postgres(options->store_url)
+                                                   : database_open_sqlite(options->state_dir);
     server->store = database ? store_open(&server->runtime.loop, database) : NULL;
     return server->store != NULL;
 }

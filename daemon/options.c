@@ -1,6 +1,7 @@
 #include "daemon/options.h"
 
 #include "daemon/machine.h"
+#include "daemon/store/database.h"
 #include "daemon/supervisor.h"
 #include "lib/matlunch.h"
 
@@ -17,6 +18,7 @@ enum key {
     HTTP_PORT,
     TOKEN_FILE,
     STATE_DIR,
+    STORE,
     EPHEMERAL,
     THREADS,
     MAX_DIMENSION,
@@ -52,6 +54,8 @@ static const struct argp_option FLAGS[] = {
      "where sessions are stored (default $STATE_DIRECTORY, else $XDG_STATE_HOME/matlunch, else "
      "~/.local/state/matlunch)",
      0},
+    {"store", STORE, "URL", 0,
+     "share sessions with other daemons in PostgreSQL, at postgresql://user@host/database", 0},
     {"ephemeral", EPHEMERAL, NULL, 0, "store nothing", 0},
     {NULL, 0, NULL, 0, "Limits:", 3},
     {"threads", THREADS, "N", 0, "worker threads (default: one for each core)", 0},
@@ -146,9 +150,10 @@ static void settle(struct argp_state *state)
         options->port = DEFAULT_PORT;
     if (!options->host)
         options->host = "127.0.0.1";
-    if (options->is_ephemeral && *options->state_dir)
-        argp_error(state, "--ephemeral stores nothing, so it cannot go with --state-dir");
-    if (!options->is_ephemeral && !*options->state_dir)
+    int places = options->is_ephemeral + (*options->state_dir != 0) + (options->store_url != NULL);
+    if (places > 1)
+        argp_error(state, "one of --ephemeral, --state-dir and --store cannot go with another");
+    if (places == 0)
         find_state_dir(state);
 }
 
@@ -173,6 +178,11 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
         return 0;
     case STATE_DIR:
         set_state_dir(state, text, "");
+        return 0;
+    case STORE:
+        options->store_url = text;
+        if (database_url_mistake(text))
+            argp_error(state, "--store %s", database_url_mistake(text));
         return 0;
     case EPHEMERAL:
         options->is_ephemeral = true;

@@ -13,6 +13,7 @@ struct options {
     const char *socket_path;
     const char *token_file;
     bool is_ephemeral;
+    const char *store_url; /* NULL for SQLite in the state directory */
     char state_dir[PATH_MAX];
     size_t threads;
     size_t max_dimension;

@@ -108,6 +108,12 @@ static void throttle(struct pipeline *pipeline, size_t reply_size)
     task_post(pipeline->runtime, pipeline->owner);
 }
 
+static bool needs_check(const struct session *session, const struct call *call)
+{
+    const struct store *store = session->table->store;
+    return store && store_is_shared(store) && !session_is_fresh_for(session, call);
+}
+
 static void fill(struct batch *batch, struct fault *fault)
 {
     struct session *session = batch->session;
@@ -116,6 +122,9 @@ static void fill(struct batch *batch, struct fault *fault)
     for (struct call *call; (call = TAILQ_FIRST(&session->queue));) {
         if (subject.exists && !session->model.learner && needs_model(&call->request))
             break;
+        if (tally.count > 0 && needs_check(session, call) != batch->needs_check)
+            break;
+        batch->needs_check = needs_check(session, call);
         struct cost cost = serve_cost(&call->request, &subject);
         struct tally next = add_cost(tally, &cost, session->table->store != NULL);
         if (tally.count > 0 && would_overflow(session->table->runtime, &tally, &next))

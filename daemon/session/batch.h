@@ -12,6 +12,7 @@ struct batch {
     struct calls calls;
     struct calls unserved; /* those that the job had no time for */
     bool is_quick;         /* it may run on the loop */
+    bool needs_check;      /* if it changes nothing: another daemon may have */
     struct job job;
 
     size_t buffer_memory; /* held for scratch and records */

@@ -23,6 +23,7 @@ struct call {
     enum call_state state;
     struct pipeline *pipeline;
     struct session *session; /* while queued */
+    uint64_t arrival;        /* its number among the calls queued on that session */
     size_t input_memory;
     size_t output_memory; /* reserved for the reply, and then its true size */
     uint64_t load_time;   /* nanoseconds spent loading its session for it */

@@ -16,6 +16,7 @@ enum {
 
 struct load {
     struct session *session;
+    uint64_t arrivals; /* the session's, when the errand was sent */
     struct errand errand;
     struct job job;
     struct fault fault;
@@ -107,9 +108,12 @@ static void on_read(struct errand *errand)
         return;
     }
     session->is_known = true;
+    session->arrivals_known = load->arrivals;
     session->row = errand->row;
     session->journal_size = errand->journal.size;
-    if (errand->kind == ERRAND_READ && session_exists(session))
+    /* Another daemon may have put a larger session in its place, for which room must be made. */
+    if (errand->kind == ERRAND_READ && session_exists(session) &&
+        session->row.memory <= session->memory)
         job_start(session->table->runtime, &load->job, is_quick_to_restore(errand));
     else
         end_load(load, NULL);
@@ -122,6 +126,7 @@ static bool begin_load(struct session *session, enum errand_kind kind, struct fa
         return refuse_for_memory(fault);
     *load = (struct load){
         .session = session,
+        .arrivals = session->arrivals,
         .errand = {.kind = kind, .name = session->name, .done = on_read},
         .job = {.run = restore, .done = on_restored},
         .began = uv_hrtime(),

@@ -3,6 +3,7 @@
 #include "daemon/session/batch.h"
 #include "daemon/session/load.h"
 #include "daemon/session/serve.h"
+#include "daemon/session/turn.h"
 
 /* ---- Saving ---- */
 
@@ -32,6 +33,8 @@ static void on_saved(struct errand *write)
     struct batch *batch = OWNER(write, struct batch, write);
     struct session *session = batch->session;
     session->saving = NULL;
+    if (write->kind == ERRAND_WRITE)
+        turn_note(session, write->outcome);
     if (batch->sent_at && write->kind == ERRAND_WRITE)
         histogram_observe(&session->table->runtime->metrics.commits, uv_hrtime() - batch->sent_at);
     if (write->outcome == OUTCOME_DONE) {
@@ -54,8 +57,9 @@ static void save(struct session *session)
     session->saving = session->served;
     session->served = NULL;
     write->kind = has_changed ? ERRAND_WRITE : ERRAND_CHECK;
+    write->has_turn = turn_is_now(session);
     write->done = on_saved;
-    if (store && write->outcome == OUTCOME_DONE && (has_changed || store_is_shared(store))) {
+    if (store && write->outcome == OUTCOME_DONE && (has_changed || session->saving->needs_check)) {
         session->saving->sent_at = uv_hrtime();
         store_send(store, write);
     } else {
@@ -117,7 +121,7 @@ static bool serve_batch(struct session *session, struct fault *fault)
 static bool begin_step(struct session *session, struct fault *fault)
 {
     if (!session->is_known)
-        return load_row(session, fault);
+        return turn_is_needed(session) ? turn_book(session, fault) : load_row(session, fault);
     if (session_exists(session) && !session->model.learner &&
         needs_model(&TAILQ_FIRST(&session->queue)->request))
         return load_model(session, fault);

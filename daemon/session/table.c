@@ -212,6 +212,7 @@ static void mark_queued(struct call *call, struct session *session)
 void session_enqueue(struct session *session, struct call *call)
 {
     mark_queued(call, session);
+    call->arrival = ++session->arrivals;
     TAILQ_INSERT_TAIL(&session->queue, call, link);
     session_wake(session);
 }

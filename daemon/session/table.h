@@ -18,6 +18,11 @@ struct session {
     struct model model;  /* empty until a call needs it */
     size_t memory;       /* held in the budget */
 
+    uint64_t arrivals;       /* calls queued so far */
+    uint64_t arrivals_known; /* those that came before `row` was last looked up */
+    unsigned losses;         /* swaps lost in a row */
+    uint64_t turn_ends;      /* loop time, or 0 if no turn was booked since the last loss */
+
     bool is_busy;          /* a load or a job owns the model */
     struct batch *served;  /* waiting for the store to finish the one before */
     struct batch *saving;  /* with the store */
@@ -60,6 +65,13 @@ void sessions_visit(const struct sessions *sessions,
 static inline bool session_exists(const struct session *session)
 {
     return session->row.version.generation != 0;
+}
+
+/* Whether the session was looked up after this call came. If so its reply needs no check, and a
+ * read gets through however fast another daemon writes. */
+static inline bool session_is_fresh_for(const struct session *session, const struct call *call)
+{
+    return call->arrival <= session->arrivals_known;
 }
 
 /* Marks it active and posts its task. */

@@ -9,7 +9,6 @@
 #include <string.h>
 
 enum {
-    MAX_GROUP = 512,
     MAX_GROUP_BYTES = 2 * PART_SIZE,
 };
 
@@ -61,8 +60,9 @@ static enum attempt conclude(struct clerk *clerk, bool succeeded)
         note_success(clerk);
         return COMMITTED;
     }
+    enum attempt attempt = succeeded && !database->is_undone ? IN_DOUBT : ROLLED_BACK;
     roll_back(database);
-    return succeeded ? IN_DOUBT : ROLLED_BACK;
+    return attempt;
 }
 
 static void finish(struct clerk *clerk, struct errand **errands, size_t count)
@@ -92,10 +92,8 @@ static void run_reads(struct clerk *clerk)
 static void commit_group(struct clerk *clerk, struct errand **group, size_t count)
 {
     struct database *database = clerk->database;
-    bool has_begun = database->transact(database, BEGIN_WRITE), succeeded = has_begun;
-    for (size_t i = 0; succeeded && i < count; i++)
-        succeeded = tables_write(database, group[i]);
-    enum attempt attempt = conclude(clerk, succeeded);
+    bool has_begun = database->transact(database, BEGIN_WRITE);
+    enum attempt attempt = conclude(clerk, has_begun && tables_write(database, group, count));
 
     for (size_t i = 0; i < count; i++) {
         if (attempt == COMMITTED) {
@@ -172,20 +170,39 @@ void clerk_work(struct clerk *clerk)
     stage_one_part(clerk);
 }
 
+static bool sweep(struct clerk *clerk)
+{
+    struct database *database = clerk->database;
+    bool found_one = false;
+    if ((database->is_unreachable && !database->reconnect(database)) ||
+        conclude(clerk, database->transact(database, BEGIN_WRITE) &&
+                            tables_sweep(database, clerk->writer, &found_one)) != COMMITTED)
+        return false;
+    clerk->must_sweep = found_one;
+    clerk->may_reclaim |= found_one;
+    return true;
+}
+
+/* Looks for what other daemons have left behind, and so notices a server that has gone. */
+static bool patrol(struct clerk *clerk)
+{
+    uint64_t generation;
+    bool ok = tables_find_abandoned(clerk->database, clerk->writer, &generation);
+    clerk->must_sweep = generation != 0;
+    return ok;
+}
+
 bool clerk_tidy(struct clerk *clerk)
 {
     struct database *database = clerk->database;
-    if (clerk->must_sweep) {
-        bool found_one = false;
-        if (conclude(clerk, database->transact(database, BEGIN_WRITE) &&
-                                tables_sweep(database, clerk->writer, &found_one)) != COMMITTED) {
-            note_failure(clerk, NULL);
-            return false;
-        }
-        clerk->must_sweep = found_one;
-        clerk->may_reclaim |= found_one;
-    } else if (clerk->may_reclaim) {
+    bool ok = true;
+    if (clerk->must_sweep)
+        ok = sweep(clerk);
+    else if (clerk->may_reclaim)
         clerk->may_reclaim = database->reclaim(database);
-    }
-    return clerk->must_sweep || clerk->may_reclaim;
+    else if (database->is_shared)
+        ok = patrol(clerk);
+    if (!ok)
+        note_failure(clerk, NULL);
+    return ok && (clerk->must_sweep || clerk->may_reclaim);
 }

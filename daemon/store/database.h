@@ -31,6 +31,7 @@ struct query {
     /* Called for each row of the result. It returns false if it has no memory. */
     bool (*on_row)(void *context, const struct value *columns);
     void *context;
+    int64_t *changed; /* if not NULL, gets the number of rows inserted, updated or deleted */
 };
 
 enum transaction {
@@ -43,17 +44,27 @@ enum transaction {
 /* Used by one thread at a time. A call that fails explains itself in `error`. */
 struct database {
     bool (*transact)(struct database *database, enum transaction step);
-    /* Returns the number of rows that an INSERT, UPDATE or DELETE changed, or -1. */
-    int64_t (*run)(struct database *database, const struct query *query);
+    /* Starts a statement, so that many can share a round trip. Its rows, count and failure come by
+     * the next `settle` or COMMIT. After any failure, nothing more comes. */
+    bool (*run)(struct database *database, const struct query *query);
+    bool (*settle)(struct database *database);
     /* Gives a little unused space back to the file system, and says whether more remains. */
     bool (*reclaim)(struct database *database);
+    bool (*reconnect)(struct database *database); /* only while it is unreachable */
     void (*close)(struct database *database);
 
-    bool is_shared; /* other daemons may write to it */
+    bool is_shared;      /* other daemons may write to it */
+    bool is_unreachable; /* every call fails at once, and leaves `error` as it is */
+    bool is_undone;      /* after a failed COMMIT: it certainly wrote nothing */
     char error[256];
 };
 
 /* Each logs its own failure and returns NULL. */
 struct database *database_open_sqlite(const char *directory);
+/* A server that is down is no failure: the database is then unreachable. Keeps the pointer. */
+struct database *database_open_postgres(const char *url);
+
+/* What is wrong with a URL, in words that follow the flag's name and quote none of it, or NULL. */
+const char *database_url_mistake(const char *url);
 
 #endif

@@ -44,6 +44,7 @@ enum errand_kind {
     ERRAND_READ,  /* fills `row`, `snapshot` and `journal` */
     ERRAND_LIST,  /* fills `page` with the rows after `name` */
     ERRAND_CHECK, /* is the session still at `expected`? */
+    ERRAND_BOOK,  /* books the next `turn_length` that is free, and fills `turn_delay` */
     /* If the session is at `expected`, moves it to `row`: with generation 0 by deleting it, with a
      * new generation by storing `snapshot`, and otherwise by appending `journal`. */
     ERRAND_WRITE,
@@ -51,7 +52,7 @@ enum errand_kind {
 
 enum outcome {
     OUTCOME_DONE,
-    OUTCOME_STALE,  /* the session is not at `expected`; nothing was written */
+    OUTCOME_STALE,  /* not at `expected`, or another's turn; nothing was written */
     OUTCOME_FAILED, /* see `cause`; a write may or may not have happened */
 };
 
@@ -64,7 +65,9 @@ struct errand {
     struct bytes snapshot;
     struct bytes journal;
     struct named_row *page;
-    size_t page_size; /* its capacity, and then its count */
+    size_t page_size;                 /* its capacity, and then its count */
+    uint64_t turn_length, turn_delay; /* milliseconds */
+    bool has_turn;                    /* the write may go ahead although the session is booked */
 
     enum outcome outcome;
     char cause[256];

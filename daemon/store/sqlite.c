@@ -112,11 +112,11 @@ static bool deliver_row(sqlite3_stmt *statement, const struct query *query)
     return query->on_row(query->context, columns);
 }
 
-static int64_t run(struct database *database, const struct query *query)
+static bool run(struct database *database, const struct query *query)
 {
     struct sqlite *sqlite = (struct sqlite *)database;
     if (!prepare(sqlite, &sqlite->statements[query->statement], query->sql))
-        return -1;
+        return false;
     sqlite3_stmt *statement = sqlite->statements[query->statement];
     int result = bind(statement, query);
     if (result == SQLITE_OK)
@@ -129,7 +129,16 @@ static int64_t run(struct database *database, const struct query *query)
         note_failure(sqlite);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
-    return result == SQLITE_DONE ? sqlite3_changes(sqlite->handle) : -1;
+    if (query->changed)
+        *query->changed = sqlite3_changes(sqlite->handle);
+    return result == SQLITE_DONE;
+}
+
+/* Every statement has run already. */
+static bool settle(struct database *database)
+{
+    (void)database;
+    return true;
 }
 
 static bool execute(struct sqlite *sqlite, const char *sql)
@@ -234,8 +243,11 @@ struct database *database_open_sqlite(const char *directory)
         return NULL;
     }
     sqlite->lock = lock;
-    sqlite->database = (struct database){
-        .transact = transact, .run = run, .reclaim = reclaim, .close = close_sqlite};
+    sqlite->database = (struct database){.transact = transact,
+                                         .run = run,
+                                         .settle = settle,
+                                         .reclaim = reclaim,
+                                         .close = close_sqlite};
 
     char path[PATH_MAX + sizeof "/sessions.db"];
     snprintf(path, sizeof path, "%s/sessions.db", directory);

@@ -4,6 +4,7 @@
 #include "daemon/runtime/runtime.h"
 #include "daemon/store/clerk.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static const uint64_t RETRY_NANOSECONDS = 500000000;
@@ -19,7 +20,23 @@ struct store {
     struct errands inbox;
     struct errands outbox;
     bool is_closing;
+    char outage[256]; /* why the database is unreachable, or empty */
 };
+
+/* With the mutex held. During an outage no errand waits for the thread, which may be reconnecting,
+ * so requests are refused quickly however many there are. */
+static void refuse_inbox_in_outage(struct store *store)
+{
+    if (!*store->outage || store_is_healthy(store))
+        return;
+    struct errand *errand;
+    TAILQ_FOREACH (errand, &store->inbox, link) {
+        errand->outcome = OUTCOME_FAILED;
+        snprintf(errand->cause, sizeof errand->cause, "%s", store->outage);
+    }
+    TAILQ_CONCAT(&store->outbox, &store->inbox, link);
+    uv_async_send(&store->doorbell);
+}
 
 /* ---- On the store's thread ---- */
 
@@ -35,7 +52,11 @@ static void deliver(struct clerk *clerk, struct errands *finished)
 /* Returns false when the store is closing. */
 static bool collect_mail(struct store *store, bool may_wait)
 {
+    const struct database *database = store->clerk.database;
     uv_mutex_lock(&store->mutex);
+    snprintf(store->outage, sizeof store->outage, "%s",
+             database->is_unreachable ? database->error : "");
+    refuse_inbox_in_outage(store);
     if (may_wait && TAILQ_EMPTY(&store->inbox) && !store->is_closing)
         (void)uv_cond_timedwait(&store->has_mail, &store->mutex, RETRY_NANOSECONDS);
     TAILQ_CONCAT(&store->clerk.waiting, &store->inbox, link);
@@ -83,8 +104,11 @@ void store_send(struct store *store, struct errand *errand)
     uv_ref((uv_handle_t *)&store->doorbell);
     uv_mutex_lock(&store->mutex);
     TAILQ_INSERT_TAIL(&store->inbox, errand, link);
+    refuse_inbox_in_outage(store);
+    bool has_mail = !TAILQ_EMPTY(&store->inbox);
     uv_mutex_unlock(&store->mutex);
-    uv_cond_signal(&store->has_mail);
+    if (has_mail)
+        uv_cond_signal(&store->has_mail);
 }
 
 static void free_store(uv_handle_t *doorbell)

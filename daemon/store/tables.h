@@ -6,24 +6,29 @@
 #include "daemon/store/database.h"
 #include "daemon/store/errand.h"
 
-/* A snapshot is stored in parts, so that no commit is long. */
 enum {
-    PART_SIZE = 1 << 20
+    PART_SIZE = 1 << 20, /* a snapshot is stored in parts, so that no commit is long */
+    MAX_GROUP = 512,     /* writes in one commit */
 };
 
 /* Runs any errand but a write, and sets its outcome unless the database fails. */
 bool tables_read(struct database *database, struct errand *errand);
 
-/* ---- The rest run inside the caller's write transaction. ---- */
+/* Finds a staged snapshot that will never be finished, or gives 0. `writer` must have none under
+ * way. */
+bool tables_find_abandoned(struct database *database, uint64_t writer, uint64_t *generation);
 
-/* Runs a write, and sets its outcome unless the database fails. */
-bool tables_write(struct database *database, struct errand *errand);
+/* ---- The rest run inside the caller's write transaction, and may fail as late as its commit. ----
+ */
+
+/* Runs writes, and sets their outcomes unless the database fails. */
+bool tables_write(struct database *database, struct errand *const *group, size_t count);
 
 /* Stores the next part of a large snapshot, to which no session refers yet. */
 bool tables_stage(struct database *database, const struct errand *errand, uint64_t writer);
 
-/* Drops one staged snapshot that will never be finished, if there is one. It always writes, so its
- * commit also shows that the database works. `writer` must have no snapshot under way. */
+/* Drops one abandoned snapshot, if there is one. It always writes, so its
+ * commit also shows that the database works. */
 bool tables_sweep(struct database *database, uint64_t writer, bool *found_one);
 
 #endif
