@@ -9,7 +9,7 @@
             ".hidden " #name "\n" #name ": .incbin \"" file "\"\n"                                 \
             ".byte 0\n"                                                                            \
             ".popsection");                                                                        \
-    extern const char name[]
+    extern const char(name)[]
 
 EMBED(asset_page, "index.html");
 EMBED(asset_style, "style.css");

@@ -1,5 +1,7 @@
 """What the dashboard costs the session that it shows."""
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
@@ -8,50 +10,55 @@ from bench.measure import (dyad_updates, figure, fresh_daemon, open_at_full_rank
 from support.web import Web
 
 VIEWERS = 8
-CASES = [("kt", 1024, 7), ("hedge", 1024, 5), ("kt", 2048, 3), ("kt", 4096, 3)]  # with rounds
+ROUNDS = 3
+CASES = [("hedge", 1024, 1000), ("kt", 1024, 4000), ("kt", 2048, 1500), ("kt", 4096, 600)]
 
 
-def view(web, session, is_over, pictures):
-    """As the page does, which asks every second."""
-    while not is_over.wait(1):
-        assert web.view("list")["ok"] and web.view("stats", session=session)["ok"]
-        assert web.metrics()
-        pictures.append(web.view("picture", session=session))
+def serving_seconds(daemon):
+    """Processor time of the lasting threads: the loop, the worker and the store."""
+    return sum(int(path.read_text().split()[0]) / 1e9
+               for path in Path(f"/proc/{daemon.process.pid}/task").glob("*/schedstat"))
 
 
-def play(wire, web, snapshot, session, rows, viewers):
-    """On a fresh twin: the waits for its trials, and the rest that followed each picture."""
+def view(web, session, is_over):
+    """Asks what the page does, every second. Returns the rest that followed the last picture."""
+    while True:
+        assert web.metrics() and web.view("list")["ok"] and web.view("stats", session=session)["ok"]
+        picture = web.view("picture", session=session)
+        assert picture["ok"], picture
+        if is_over.wait(1):
+            return picture["rest"]
+
+
+def play(daemon, wire, snapshot, session, rows, viewers):
+    """On a fresh twin: the wall time of its trials, the processor time, and the rest."""
     wire.ask("import", session=session, attachment=snapshot)
-    is_over, pictures = threading.Event(), []
-    threads = [threading.Thread(target=view, args=(web, session, is_over, pictures))
-               for _ in range(viewers)]
-    for thread in threads:
-        thread.start()
-    waits = round_trip_seconds(wire, dyad_updates(rows, session))
-    is_over.set()
-    for thread in threads:
-        thread.join()
+    is_over, before = threading.Event(), serving_seconds(daemon)
+    with ThreadPoolExecutor(VIEWERS) as pool:
+        rests = [pool.submit(view, Web(daemon), session, is_over) for _ in range(viewers)]
+        try:
+            wall = round_trip_seconds(wire, dyad_updates(rows, session)).sum()
+        finally:
+            is_over.set()
+    processor = serving_seconds(daemon) - before
     wire.ask("delete", session=session)
-    assert all(picture["ok"] for picture in pictures) and bool(pictures) == bool(viewers)
-    return waits, {picture["t"]: picture["rest"] for picture in pictures}
+    return np.array([wall, processor]), max((rest.result() for rest in rests), default=0)
 
 
-def measure(learner, n, rounds):
+def measure(learner, n, trials):
     with fresh_daemon("--http-port", 0) as (daemon, wire):
         open_at_full_rank(wire, n, learner=learner)
-        snapshot, web = wire.ask("export", session="s")["bytes"], Web(daemon)
-        rows, results = unit_rows(2000 if n <= 1024 else 1000, n), []
-        for number in range(rounds):
-            alone, _ = play(wire, web, snapshot, f"alone {number}", rows, 0)
-            watched, rests = play(wire, web, snapshot, f"watched {number}", rows, VIEWERS)
-            results.append([alone.sum(), watched.sum() / alone.sum(), alone.max(), watched.max(),
-                            len(rests), np.mean(list(rests.values()))])
+        snapshot, rows, results = wire.ask("export", session="s")["bytes"], unit_rows(trials, n), []
+        for number in range(ROUNDS):
+            alone, _ = play(daemon, wire, snapshot, f"alone {number}", rows, 0)
+            watched, rest = play(daemon, wire, snapshot, f"watched {number}", rows, VIEWERS)
+            results.append([alone[0], *watched / alone, rest])
         return np.median(results, axis=0)
 
 
 def run():
     print_heading(f"Watching, by {VIEWERS} viewers", "learner", "n", "run alone, s",
-                  "watched / alone", "slowest trial alone, s", "watched, s", "pictures",
-                  "rest after each, s")
-    for learner, n, rounds in CASES:
-        print_row(learner, n, *map(figure, measure(learner, n, rounds)))
+                  "wall time, watched / alone", "serving time, watched / alone",
+                  "s between pictures")
+    for learner, n, trials in CASES:
+        print_row(learner, n, *map(figure, measure(learner, n, trials)))

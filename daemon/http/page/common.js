@@ -37,15 +37,19 @@ export async function ask(view, parameters, signal) {
   return {...await response.json(), rest: Number(response.headers.get("Rest"))};
 }
 
-/* Runs `step` again and again, except in a hidden tab, until the signal aborts. A step that gets
- * no answer leaves the page as it is: the header says when the daemon has gone. */
+/* A step that gets no answer leaves the page as it is: the header says when the daemon has gone. */
+export async function attempt(step, signal) {
+  try {
+    await step();
+  } catch (error) {
+    if (!signal?.aborted) console.warn(error);
+  }
+}
+
+/* Runs `step` again and again, except in a hidden tab, until the signal aborts. */
 export async function poll(step, signal) {
   while (!signal?.aborted) {
-    try {
-      if (!document.hidden) await step();
-    } catch (error) {
-      if (!signal?.aborted) console.warn(error);
-    }
+    if (!document.hidden) await attempt(step, signal);
     await new Promise(resolve => setTimeout(resolve, POLL_MILLISECONDS));
   }
 }

@@ -1,4 +1,4 @@
-/* The heat map: a scatter chart of hidden points for axes and tooltips, with its cells painted in. */
+/* The heat map: a scatter chart of hidden points, for axes and tooltips, with cells painted in. */
 import {number} from "./common.js";
 import {colour, draw, nameAxis} from "./plots.js";
 

@@ -27,7 +27,7 @@ export function draw(canvas, {type, data, options, plugins}) {
 
 function shorten(name) {
   const letters = [...name];
-  return letters.length <= LONGEST_LABEL ? name : `${letters.slice(0, LONGEST_LABEL - 1).join("")}…`;
+  return letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL).join("")}…` : name;
 }
 
 /* An axis with one step for each name. Names are skipped only where they would touch. */

@@ -1,5 +1,5 @@
 /* The chosen session: its totals every second, and its picture as often as the daemon allows. */
-import {ask, byId, chosenSession, count, element, number, poll, show} from "./common.js";
+import {ask, attempt, byId, chosenSession, count, element, number, poll, show} from "./common.js";
 import {plotHeat} from "./heat.js";
 import {erase, plotRegret, plotSpectrum, plotWeights} from "./plots.js";
 
@@ -24,7 +24,7 @@ const WORDS = {
   },
 };
 
-/* The watch in progress: {session, signal, stats, picture}. */
+/* The watch in progress: {session, signal, stats, picture, isDrawing}. */
 let watch = null;
 let watching = new AbortController();
 
@@ -71,7 +71,7 @@ async function refreshStats({session, signal}) {
   byId("session").hidden = false;
   if (isNew) beginSession(reply);
   if (isNew || reply.t !== earlier.t) showStats(reply);
-  watch.drawing ??= poll(() => refreshPicture(watch), signal);
+  drawMeanwhile(watch);
 }
 
 /* ---- The picture ---- */
@@ -106,9 +106,7 @@ function showPicture(picture, config) {
   (picture.heaviest ? plotWeights : plotHeat)(byId("map-plot"), picture);
 }
 
-/* A session that has learned nothing since its last picture is not drawn again. */
-async function refreshPicture({session, signal, stats, picture}) {
-  if (!stats || stats.t === picture?.t) return;
+async function refreshPicture({session, signal}) {
   const reply = await ask("picture", {session}, signal);
   const config = watch.stats?.config;
   if (!reply.ok && !watch.picture) {
@@ -118,6 +116,14 @@ async function refreshPicture({session, signal, stats, picture}) {
     watch.picture = reply;
     showPicture(reply, config);
   }
+}
+
+/* The totals do not wait for a picture, and a session that has learned nothing needs no new one. */
+async function drawMeanwhile(watched) {
+  if (watched.isDrawing || watched.stats.t === watched.picture?.t) return;
+  watched.isDrawing = true;
+  await attempt(() => refreshPicture(watched), watched.signal);
+  watched.isDrawing = false;
 }
 
 /* ---- Choosing ---- */
