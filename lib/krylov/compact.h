@@ -12,14 +12,14 @@ struct compact;
 
 /* NULL without memory. */
 struct compact *compact_new(size_t n);
-void compact_free(struct compact *compact);
+void compact_free(struct compact *self);
 size_t compact_memory(size_t n);
 
 /* Copies the finite matrix whose lower triangle is packed by rows. Its eigenvalues move by a
  * fraction of `tolerance`, or by round-off if that is more. */
-void compact_load(struct compact *compact, const double *triangle, double tolerance);
+void compact_load(struct compact *self, const double *triangle, double tolerance);
 
 /* y <- y + matrix x. Both are padded with zeros to padded(n). */
-void compact_multiply(const struct compact *compact, const double *x, double *y);
+void compact_multiply(const struct compact *self, const double *x, double *y);
 
 #endif

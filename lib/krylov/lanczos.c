@@ -279,7 +279,8 @@ static bool decay_within(struct lanczos *self, size_t order, double rate)
 bool lanczos_decay(struct lanczos *self, double rate, double *vector)
 {
     size_t limit = lanczos_vector_limit(self->n);
-    for (size_t wanted = 8;; wanted += wanted / 2) {
+    double likely = fmin(4 * sqrt(rate * self->norm), (double)self->steps);
+    for (size_t wanted = 8 + (size_t)likely;; wanted += wanted / 2) {
         size_t order = run_to(self, least(wanted, limit));
         if (decay_within(self, order, rate)) {
             combine(self, order, vector);

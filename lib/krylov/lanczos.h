@@ -17,7 +17,7 @@ struct lanczos;
 
 /* NULL without memory. */
 struct lanczos *lanczos_new(size_t n);
-void lanczos_free(struct lanczos *lanczos);
+void lanczos_free(struct lanczos *self);
 size_t lanczos_memory(size_t n);
 
 /* The most steps in a run, and the most that can go into a vector. */
@@ -25,21 +25,21 @@ size_t lanczos_step_limit(size_t n);
 size_t lanczos_vector_limit(size_t n);
 
 /* Begins a run from a vector that is not zero. The other calls take the steps that they need. */
-void lanczos_start(struct lanczos *lanczos, struct linear_map map, const double *vector);
+void lanczos_start(struct lanczos *self, struct linear_map map, const double *vector);
 
 /* After `steps` steps, two numbers that lie between the matrix's extreme eigenvalues. */
-void lanczos_extremes(struct lanczos *lanczos, size_t steps, double *lowest, double *highest);
+void lanczos_extremes(struct lanczos *self, size_t steps, double *lowest, double *highest);
 
 /* Writes an upper bound on the least eigenvalue. True if, within `steps` steps, the run has shown
  * that none lies `tolerance` below it, unless the start all but misses that one's eigenvector. */
-bool lanczos_least(struct lanczos *lanczos, double tolerance, size_t steps, double *value);
+bool lanczos_least(struct lanczos *self, double tolerance, size_t steps, double *value);
 
 /* These two follow lanczos_least, and write a unit vector. */
 
 /* The vector that attains that bound. The run must be within lanczos_vector_limit. */
-void lanczos_least_vector(struct lanczos *lanczos, double *vector);
+void lanczos_least_vector(struct lanczos *self, double *vector);
 
 /* Along exp(-rate matrix) start. False if that takes more than lanczos_vector_limit steps. */
-bool lanczos_decay(struct lanczos *lanczos, double rate, double *vector);
+bool lanczos_decay(struct lanczos *self, double rate, double *vector);
 
 #endif

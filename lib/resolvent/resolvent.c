@@ -206,7 +206,7 @@ static void evaluate(struct resolvent *self, const double *x, double *g)
 
 struct weighing resolvent_weigh(struct resolvent *self, const double *x)
 {
-    double g[MOST_NODES];
+    double g[MOST_NODES] = {0};
     evaluate(self, x, g);
     /* (s ln s)' = 1 + ln s, and ln(1 + g) is the integral of g along S + tau xx', 0 <= tau <= 1. */
     double log_along = self->loss_offset, growth = 1 + self->comparator_offset;

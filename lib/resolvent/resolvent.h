@@ -10,15 +10,15 @@ struct resolvent;
 
 /* For logarithms of S + prior I, with prior > 0. NULL without memory. It starts spent. */
 struct resolvent *resolvent_new(size_t n, double prior);
-void resolvent_free(struct resolvent *resolvent);
+void resolvent_free(struct resolvent *self);
 size_t resolvent_memory(size_t n);
 
 /* Whether resolvent_refresh must come before the next resolvent_weigh. */
-bool resolvent_is_spent(const struct resolvent *resolvent);
+bool resolvent_is_spent(const struct resolvent *self);
 
 /* Starts again from S's lower triangle, packed by rows. O(n^3). If LAPACK fails, returns false and
  * leaves the cache spent. */
-bool resolvent_refresh(struct resolvent *resolvent, const double *triangle);
+bool resolvent_refresh(struct resolvent *self, const double *triangle);
 
 struct weighing {
     double log_along; /* x' ln(S + prior I) x */
@@ -26,9 +26,9 @@ struct weighing {
 };
 
 /* For a unit vector x. S stays as it is. */
-struct weighing resolvent_weigh(struct resolvent *resolvent, const double *x);
+struct weighing resolvent_weigh(struct resolvent *self, const double *x);
 
 /* S <- S + xx', for the x last weighed. */
-void resolvent_add(struct resolvent *resolvent);
+void resolvent_add(struct resolvent *self);
 
 #endif

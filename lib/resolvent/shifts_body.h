@@ -45,11 +45,12 @@ static TARGET void extend_cholesky(size_t order, double *factor, const double *c
     for (size_t i = 0; i <= order; factor += MOST_LANES * ++i) {
         lanes rest[MOST_LANES / LANES];
         memcpy(rest, column + i * stride, sizeof rest);
-        for (size_t at = 0; at < i * MOST_LANES; at += MOST_LANES)
+        for (size_t at = 0; at < i * MOST_LANES; at += MOST_LANES) {
 #pragma GCC unroll 8
             for (size_t l = 0; l < MOST_LANES; l += LANES)
                 rest[l / LANES] =
                     FUSED(-load(factor + at + l), load(row + at + l), rest[l / LANES]);
+        }
 #pragma GCC unroll 8
         for (size_t l = 0; l < MOST_LANES; l += LANES) {
             lanes scale = i < order ? load(factor + i * MOST_LANES + l) : spread(1);

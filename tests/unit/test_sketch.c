@@ -177,7 +177,7 @@ static void bounds_follow_the_tuning(void **state)
                                    NEW_LEARNER("sketch", .n = 2, .budget = 10)};
     const double limits[] = {sqrt(300 * entropy), sqrt(150 * entropy),
                              sqrt(60 * entropy) + 3 * entropy};
-    for (size_t i = 0; i < LENGTH(learners); i++) {
+    for (size_t i = 0; i < LENGTH(limits); i++) {
         for (int t = 0; t < 100; t++)
             play_loss(learners[i], loss);
         struct matlunch_totals totals = matlunch_totals_of(learners[i]);
