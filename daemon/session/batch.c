@@ -1,5 +1,6 @@
 #include "daemon/session/batch.h"
 
+#include "daemon/session/famine.h"
 #include "daemon/session/journal.h"
 #include "daemon/session/serve.h"
 #include "daemon/store/clerk.h"
@@ -71,7 +72,8 @@ bool make_room_for_session(struct session *session, size_t memory, struct fault 
     if (memory > budget_limit(budget, FOR_SESSIONS))
         return refuse_beyond_limit(fault, "session", memory, budget_limit(budget, FOR_SESSIONS));
     if (memory > session->memory &&
-        !budget_make_room(budget, FOR_SESSIONS, memory - session->memory))
+        (famine_must_defer(session) ||
+         !budget_make_room(budget, FOR_SESSIONS, memory - session->memory)))
         return refuse_for_memory(fault);
     session_hold(session, memory);
     return true;

@@ -1,6 +1,7 @@
 #include "daemon/session/schedule.h"
 
 #include "daemon/session/batch.h"
+#include "daemon/session/famine.h"
 #include "daemon/session/load.h"
 #include "daemon/session/serve.h"
 #include "daemon/session/turn.h"
@@ -81,8 +82,7 @@ static void start_over(struct session *session)
 {
     take_back(session, &session->served);
     take_back(session, &session->unsaved);
-    model_clear(&session->model);
-    session_hold(session, 0);
+    session_unload(session);
     session->is_known = false;
 }
 
@@ -113,6 +113,7 @@ static bool serve_batch(struct session *session, struct fault *fault)
     }
     batch->job = (struct job){.run = batch_serve, .done = on_served};
     session->is_busy = true;
+    famine_end(session);
     job_start(session->table->runtime, &batch->job, batch->is_quick);
     return true;
 }
@@ -131,10 +132,11 @@ static bool begin_step(struct session *session, struct fault *fault)
 static void work_on_queue(struct session *session)
 {
     struct fault fault;
-    if (begin_step(session, &fault)) {
-        session->starved_since = 0;
-        sessions_feed(session->table);
-    } else if (fault.code != FAULT_OVERLOADED || !(session->saving || session_starve(session))) {
+    bool has_begun = begin_step(session, &fault);
+    if (!has_begun && fault.code == FAULT_OVERLOADED && (session->saving || famine_wait(session)))
+        return;
+    famine_leave(session);
+    if (!has_begun) {
         struct call *call = TAILQ_FIRST(&session->queue);
         TAILQ_REMOVE(&session->queue, call, link);
         call_refuse(call, &fault);
@@ -154,10 +156,12 @@ static void advance(struct task *task)
     if (session->served)
         return;
 
-    if (!TAILQ_EMPTY(&session->queue))
+    if (!TAILQ_EMPTY(&session->queue)) {
         work_on_queue(session);
-    else if (!session->saving)
+    } else if (!session->saving) {
+        famine_end(session);
         session_rest(session);
+    }
 }
 
 void schedule_call(struct sessions *sessions, struct call *call)

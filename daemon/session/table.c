@@ -6,11 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    STARVED_RETRY_MILLISECONDS = 50,
-    STARVED_PATIENCE_MILLISECONDS = 3000,
-};
-
 /* ---- The table ---- */
 
 static int compare_names(const void *left, const void *right)
@@ -18,38 +13,23 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* Each standing has its list or its count. */
-static void leave_standing(struct session *session)
+/* Only what is stored can be evicted. */
+static void set_idle(struct session *session, bool is_idle)
 {
     struct sessions *sessions = session->table;
-    if (session->standing == SESSION_ACTIVE) {
-        sessions->active_count--;
-    } else if (session->standing == SESSION_STARVED) {
-        TAILQ_REMOVE(&sessions->starved, session, link);
-    } else if (sessions->store) {
+    if (is_idle == session->is_idle)
+        return;
+    session->is_idle = is_idle;
+    sessions->active_count += is_idle ? -1 : 1;
+    if (!sessions->store)
+        return;
+    if (is_idle) {
+        TAILQ_INSERT_TAIL(&sessions->idle, session, link);
+        sessions->runtime->budget.evictable += session->memory;
+    } else {
         TAILQ_REMOVE(&sessions->idle, session, link);
         sessions->runtime->budget.evictable -= session->memory;
     }
-}
-
-static void enter_standing(struct session *session, int standing)
-{
-    struct sessions *sessions = session->table;
-    session->standing = standing;
-    if (standing == SESSION_ACTIVE) {
-        sessions->active_count++;
-    } else if (standing == SESSION_STARVED) {
-        TAILQ_INSERT_TAIL(&sessions->starved, session, link);
-    } else if (sessions->store) {
-        TAILQ_INSERT_TAIL(&sessions->idle, session, link);
-        sessions->runtime->budget.evictable += session->memory;
-    }
-}
-
-static void change_standing(struct session *session, int standing)
-{
-    leave_standing(session);
-    enter_standing(session, standing);
 }
 
 static void free_session(void *entry)
@@ -62,10 +42,11 @@ static void free_session(void *entry)
 static void remove_session(struct session *session)
 {
     struct sessions *sessions = session->table;
-    leave_standing(session);
+    set_idle(session, false);
     session_hold(session, 0);
     tdelete(session, &sessions->tree, compare_names);
     sessions->count--;
+    sessions->active_count--;
     free_session(session);
 }
 
@@ -117,7 +98,7 @@ struct session *sessions_get(struct sessions *sessions, const char *name,
         return NULL;
     }
     sessions->count++;
-    enter_standing(session, SESSION_ACTIVE);
+    sessions->active_count++;
     return session;
 }
 
@@ -152,53 +133,25 @@ void session_hold(struct session *session, size_t memory)
     budget_adjust(&session->table->runtime->budget, FOR_SESSIONS, &session->memory, memory);
 }
 
+void session_unload(struct session *session)
+{
+    model_clear(&session->model);
+    session_hold(session, 0);
+}
+
 void session_wake(struct session *session)
 {
-    change_standing(session, SESSION_ACTIVE);
+    set_idle(session, false);
     task_post(session->table->runtime, &session->task);
 }
 
 void session_rest(struct session *session)
 {
-    struct sessions *sessions = session->table;
-    session->starved_since = 0;
-    task_cancel(sessions->runtime, &session->task);
+    task_cancel(session->table->runtime, &session->task);
     if (session->model.learner)
-        change_standing(session, SESSION_IDLE);
+        set_idle(session, true);
     else
         remove_session(session);
-    sessions_feed(sessions);
-}
-
-void sessions_feed(struct sessions *sessions)
-{
-    if (!TAILQ_EMPTY(&sessions->starved))
-        session_wake(TAILQ_FIRST(&sessions->starved));
-}
-
-static void wake_all_starved(uv_timer_t *timer)
-{
-    struct sessions *sessions = OWNER(timer, struct sessions, starved_timer);
-    while (!TAILQ_EMPTY(&sessions->starved))
-        sessions_feed(sessions);
-}
-
-bool session_starve(struct session *session)
-{
-    struct sessions *sessions = session->table;
-    uint64_t now = uv_now(&sessions->runtime->loop);
-    if (!session->starved_since)
-        session->starved_since = now;
-    bool may_be_freed = (sessions->store && sessions->active_count > 1) ||
-                        budget_is_tight(&sessions->runtime->budget);
-    if (!may_be_freed || now - session->starved_since > STARVED_PATIENCE_MILLISECONDS)
-        return false;
-
-    task_cancel(sessions->runtime, &session->task);
-    change_standing(session, SESSION_STARVED);
-    if (!uv_is_active((uv_handle_t *)&sessions->starved_timer))
-        uv_timer_start(&sessions->starved_timer, wake_all_starved, STARVED_RETRY_MILLISECONDS, 0);
-    return true;
 }
 
 /* ---- Queues ---- */

@@ -28,12 +28,9 @@ struct session {
     struct batch *saving;  /* with the store */
     struct batch *unsaved; /* came back unsaved, so the model is ahead of the store */
 
-    enum {
-        SESSION_ACTIVE,
-        SESSION_IDLE,
-        SESSION_STARVED, /* waiting for memory */
-    } standing;
-    uint64_t starved_since;    /* loop time, or 0 */
+    bool is_idle;              /* it has nothing to do */
+    bool is_starved;           /* it is in the line for memory */
+    uint64_t starved_since;    /* by uv_hrtime, or 0 */
     TAILQ_ENTRY(session) link; /* among the idle or the starved */
 };
 
@@ -43,11 +40,12 @@ struct sessions {
     size_t max_dimension;
     void *tree; /* for tsearch */
     size_t count;
-    size_t active_count;
-    TAILQ_HEAD(, session) idle; /* least recently used first */
-    TAILQ_HEAD(, session) starved;
+    size_t active_count; /* those that are not idle */
+    TAILQ_HEAD(, session) idle;    /* least recently used first */
+    TAILQ_HEAD(, session) starved; /* eldest first */
     uv_timer_t starved_timer;
-    uint64_t quiet_until; /* loop time before which no more failed loads are logged */
+    uint64_t line_moved_at; /* when the eldest of them was last served, by uv_hrtime */
+    uint64_t quiet_until;   /* loop time before which no more failed loads are logged */
 };
 
 void sessions_init(struct sessions *sessions, struct runtime *runtime, struct store *store,
@@ -80,16 +78,12 @@ void session_wake(struct session *session);
 /* It has nothing to do: keeps it until its memory is needed, or frees it if it holds nothing. */
 void session_rest(struct session *session);
 
-/* Memory was refused. Returns true if the session will be woken to try again, or false if it has
- * waited long enough, or nothing could free any. */
-bool session_starve(struct session *session);
-
-/* Memory was granted or freed, so another session may be able to go on. */
-void sessions_feed(struct sessions *sessions);
-
 /* What a loaded session costs the budget: its model, and snapshots on their way to the store. */
 size_t session_footprint(const struct sessions *sessions, const struct outline *outline);
 void session_hold(struct session *session, size_t memory);
+
+/* Frees its model, and the memory held for it. */
+void session_unload(struct session *session);
 
 void session_enqueue(struct session *session, struct call *call);
 
