@@ -7,10 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 enum {
     MAX_GROUP_BYTES = 2 * PART_SIZE,
 };
+
+/* The least time between rounds of housekeeping, and between failures in the log. */
+static const uint64_t TIDY_NANOSECONDS = 400000000;
+static const uint64_t LOG_NANOSECONDS = 10000000000;
 
 enum attempt {
     COMMITTED,
@@ -25,11 +30,14 @@ uint64_t draw_generation(void)
     return bits >> 1 | 1;
 }
 
-/* Only changes of health are logged, so that a full disk does not fill the log too. */
+/* Only changes of health are logged, and not all of those: on a disk that is nearly full, small
+ * writes succeed and large ones fail. */
 static void note_success(struct clerk *clerk)
 {
-    if (!atomic_exchange(&clerk->is_healthy, true))
+    atomic_store(&clerk->is_healthy, true);
+    if (clerk->has_logged_failure)
         log_info("storage works again");
+    clerk->has_logged_failure = false;
 }
 
 static void note_failure(struct clerk *clerk, struct errand *errand)
@@ -39,8 +47,13 @@ static void note_failure(struct clerk *clerk, struct errand *errand)
         errand->outcome = OUTCOME_FAILED;
         snprintf(errand->cause, sizeof errand->cause, "%s", database->error);
     }
-    if (atomic_exchange(&clerk->is_healthy, false))
+    atomic_store(&clerk->is_healthy, false);
+    uint64_t now = uv_hrtime();
+    if (!clerk->has_logged_failure && now >= clerk->quiet_until) {
         log_error("storage failed: %s", database->error);
+        clerk->has_logged_failure = true;
+        clerk->quiet_until = now + LOG_NANOSECONDS;
+    }
     clerk->must_sweep = true;
 }
 
@@ -195,6 +208,8 @@ static bool patrol(struct clerk *clerk)
 bool clerk_tidy(struct clerk *clerk)
 {
     struct database *database = clerk->database;
+    if (uv_hrtime() < clerk->tidy_at)
+        return false;
     bool ok = true;
     if (clerk->must_sweep)
         ok = sweep(clerk);
@@ -204,5 +219,8 @@ bool clerk_tidy(struct clerk *clerk)
         ok = patrol(clerk);
     if (!ok)
         note_failure(clerk, NULL);
-    return ok && (clerk->must_sweep || clerk->may_reclaim);
+    bool has_more = ok && (clerk->must_sweep || clerk->may_reclaim);
+    if (!has_more)
+        clerk->tidy_at = uv_hrtime() + TIDY_NANOSECONDS;
+    return has_more;
 }

@@ -16,6 +16,8 @@ struct clerk {
     bool must_sweep;
     bool may_reclaim;
     atomic_bool is_healthy; /* whether the last write, or any errand since, succeeded */
+    bool has_logged_failure;
+    uint64_t tidy_at, quiet_until; /* by uv_hrtime */
 };
 
 /* Runs the waiting reads, one group of writes, and one part of a large snapshot. */

@@ -70,12 +70,8 @@ static void run_thread(void *argument)
     struct store *store = argument;
     struct clerk *clerk = &store->clerk;
     for (bool has_more = true; collect_mail(store, !has_more);) {
-        if (TAILQ_EMPTY(&clerk->waiting)) {
-            has_more = clerk_tidy(clerk);
-        } else {
-            clerk_work(clerk);
-            has_more = !TAILQ_EMPTY(&clerk->waiting) || clerk->may_reclaim;
-        }
+        clerk_work(clerk);
+        has_more = !TAILQ_EMPTY(&clerk->waiting) || clerk_tidy(clerk);
     }
 }
 

@@ -298,6 +298,12 @@ bool tables_write(struct database *database, struct errand *const *group, size_t
 
     for (size_t i = 0; i < count; i++) {
         group[i]->outcome = swapped[i] > 0 ? OUTCOME_DONE : OUTCOME_STALE;
+        /* With no other daemon to have won, loading it again and trying again would never end. */
+        if (swapped[i] == 0 && !database->is_shared) {
+            snprintf(database->error, sizeof database->error,
+                     "a session's row is damaged, or another program has changed it");
+            return false;
+        }
         if (swapped[i] > 0 && !write_contents(database, group[i]))
             return false;
     }
