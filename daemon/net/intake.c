@@ -304,6 +304,16 @@ static void wait_for_bytes(struct intake *intake)
         intake->waiting_since = now(intake);
 }
 
+/* Many connections, each with a buffer that is nearly empty, could leave no memory to serve them.
+ */
+static void wait_for_room(struct intake *intake)
+{
+    size_t pending = framer_pending(&intake->framer);
+    if (budget_is_tight(&runtime_of(intake)->budget) && pending < intake->framer.capacity / 2)
+        resize_buffer(intake, pending);
+    intake->waiting_since = 0;
+}
+
 void intake_pump(struct intake *intake)
 {
     intake->wants_bytes = false;
@@ -314,7 +324,7 @@ void intake_pump(struct intake *intake)
         } else if (intake->call) {
             went_on = take_attachment(intake);
         } else if (!pipeline_has_room(intake->pipeline)) {
-            intake->waiting_since = 0;
+            wait_for_room(intake);
             return;
         } else if (parsed > QUICK_TEXT) {
             task_post(runtime_of(intake), intake->pipeline->owner);

@@ -1,5 +1,34 @@
 #include "daemon/runtime/budget.h"
 
+#include <malloc.h>
+
+enum {
+    LARGE_BUFFER = 1 << 20,
+    LEAST_MAPPED_BLOCK = 128 << 10,
+    LARGEST_HEAP_BLOCK = 32 << 20, /* the most that glibc allows */
+};
+
+/* Each thread has a heap of its own, and each would keep up to 64 MiB at its top. */
+void budget_init(struct budget *budget, size_t limit)
+{
+    *budget = (struct budget){.limit = limit};
+    size_t block = limit / 128 > LEAST_MAPPED_BLOCK ? limit / 128 : LEAST_MAPPED_BLOCK;
+    if (block < LARGEST_HEAP_BLOCK) {
+        mallopt(M_MMAP_THRESHOLD, (int)block);
+        mallopt(M_TRIM_THRESHOLD, 2 * (int)block);
+    }
+}
+
+/* What is freed in the middle of one heap stays resident, and is of no use to another. */
+static void note_release(struct budget *budget, size_t bytes)
+{
+    budget->released += bytes;
+    if (budget->released > budget->limit / 8) {
+        malloc_trim(0);
+        budget->released = 0;
+    }
+}
+
 size_t budget_limit(const struct budget *budget, enum budget_use use)
 {
     return use == FOR_SESSIONS ? budget->limit - budget->limit / 4 : budget->limit;
@@ -24,6 +53,8 @@ bool budget_make_room(struct budget *budget, enum budget_use use, size_t bytes)
 
 void budget_adjust(struct budget *budget, enum budget_use use, size_t *held, size_t bytes)
 {
+    if (bytes == 0 && (use == FOR_SESSIONS || *held >= LARGE_BUFFER))
+        note_release(budget, *held);
     budget->used[use] += bytes - *held;
     *held = bytes;
 }

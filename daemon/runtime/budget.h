@@ -16,7 +16,11 @@ struct budget {
     size_t evictable;             /* the part of used[FOR_SESSIONS] that `evict` can give back */
     void (*evict)(void *context); /* drops one idle session */
     void *context;
+    size_t released; /* since free pages last went back to the kernel */
 };
+
+/* Also tunes malloc, so that resident memory follows the account. */
+void budget_init(struct budget *budget, size_t limit);
 
 size_t budget_limit(const struct budget *budget, enum budget_use use);
 

@@ -15,7 +15,8 @@ bool runtime_open(struct runtime *runtime, size_t threads, size_t max_memory)
     snprintf(count, sizeof count, "%zu", threads);
     setenv("UV_THREADPOOL_SIZE", count, 1);
 
-    *runtime = (struct runtime){.threads = threads, .budget.limit = max_memory};
+    *runtime = (struct runtime){.threads = threads};
+    budget_init(&runtime->budget, max_memory);
     TAILQ_INIT(&runtime->tasks);
     int error = uv_loop_init(&runtime->loop);
     if (error)
