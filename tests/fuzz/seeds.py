@@ -6,7 +6,6 @@ import hashlib
 import itertools
 import json
 import re
-import sqlite3
 import struct
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from support.daemon import Daemon
+from support.disk import sql
 from support.wire import binary_request, request
 
 SPACES = ["real", "complex", "classical"]
@@ -39,14 +39,9 @@ def choices(wire, **members):
     return message.split("the choices are ")[1].split(", ")
 
 
-def stored_session(daemon, name):
-    with sqlite3.connect(daemon.state_dir / "sessions.db") as database:
-        snapshot, journal = (
-            b"".join(part for part, in database.execute(
-                f"SELECT bytes FROM {table} JOIN sessions USING (generation) WHERE name = ?"
-                f" ORDER BY {table}.{order}", [name]))
-            for table, order in [("snapshots", "start"), ("journal", "t")])
-    return snapshot, journal
+def stored(daemon, table, order):
+    """Of the only session."""
+    return b"".join(part for part, in sql(daemon, f"SELECT bytes FROM {table} ORDER BY {order}"))
 
 
 def session_seeds(daemon, wire, opening, fields):
@@ -56,7 +51,7 @@ def session_seeds(daemon, wire, opening, fields):
     asks = [*trials("s"), *(request("update", session="s", x=X, want=[f]) for f in fields)]
     taken = [ask for ask in asks if wire.exchange(ask)["ok"]]
     yield "requests", b"".join([opening, *taken])
-    snapshot, journal = stored_session(daemon, "s")
+    snapshot, journal = stored(daemon, "snapshots", "start"), stored(daemon, "journal", "t")
     exported = wire.ask("export", session="s")["bytes"]
     yield "snapshots", struct.pack("<I", len(snapshot)) + snapshot + journal
     yield "snapshots", struct.pack("<I", len(exported)) + exported

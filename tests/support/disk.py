@@ -8,8 +8,11 @@ from support.daemon import BUILD
 
 
 def sql(daemon, statement, *parameters):
-    with closing(sqlite3.connect(daemon.state_dir / "sessions.db", isolation_level=None)) as base:
-        return base.execute(statement, parameters).fetchall()
+    """A SELECT leaves a killed daemon's write-ahead log for the next one to recover."""
+    mode = "ro" if statement.startswith("SELECT") else "rw"
+    address = f"file:{daemon.state_dir}/sessions.db?mode={mode}"
+    with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as database:
+        return database.execute(statement, parameters).fetchall()
 
 
 def megabytes_on_disk(daemon):
