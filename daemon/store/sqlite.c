@@ -29,6 +29,7 @@ static const char SETTINGS[] = "PRAGMA journal_mode = WAL;"
                                "PRAGMA secure_delete = OFF;"
                                "PRAGMA journal_size_limit = 8388608;";
 
+/* Tables of blobs keep their rowid: without one, a search reads every blob that it passes. */
 static const char SCHEMA[] =
     "BEGIN;"
     "CREATE TABLE sessions (name TEXT PRIMARY KEY, generation INTEGER NOT NULL,"
@@ -37,7 +38,7 @@ static const char SCHEMA[] =
     "CREATE TABLE snapshots (generation INTEGER NOT NULL, start INTEGER NOT NULL,"
     " bytes BLOB NOT NULL, PRIMARY KEY (generation, start));"
     "CREATE TABLE journal (generation INTEGER NOT NULL, t INTEGER NOT NULL, bytes BLOB NOT NULL,"
-    " PRIMARY KEY (generation, t)) WITHOUT ROWID;"
+    " PRIMARY KEY (generation, t));"
     "CREATE TABLE unfinished (generation INTEGER PRIMARY KEY, writer INTEGER NOT NULL,"
     " started INTEGER NOT NULL);"
     "PRAGMA application_id = %d; PRAGMA user_version = %d;"
