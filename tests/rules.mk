@@ -5,7 +5,7 @@ PYTEST        = MATLUNCH_BUILD=$(abspath $(BUILD)) PYTHONDONTWRITEBYTECODE=1 \
 
 .PHONY: test test-unit test-e2e test-asan test-tsan
 
-test: NEED = build client test browser
+test: NEED = build client manual deb test browser
 test: deps ## install what the tests need, then run the unit and end-to-end tests
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
 	@$(MAKE) --no-print-directory -j$(JOBS) --output-sync test-unit

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import threadpoolctl
 
-from bench import peers, scaling, targets, watching
+from bench import peers, scaling, sizing, targets, watching
 from bench.measure import OUTPUT
 
-PARTS = {"targets": targets.run, "scaling": scaling.run, "peers": peers.run,
+PARTS = {"targets": targets.run, "scaling": scaling.run, "sizing": sizing.run, "peers": peers.run,
          "watching": watching.run}
 
 

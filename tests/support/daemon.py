@@ -24,7 +24,8 @@ def wait_for(condition, what, seconds=30):
 class Daemon:
     """Runs with default settings but for the flags given. A restart keeps its port and state."""
 
-    def __init__(self, folder, *flags, env=None, wrapper=()):
+    def __init__(self, folder, *flags, env=None, wrapper=(), program=BUILD / "matlunchd"):
+        self.program = program
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.state_dir = self.folder / "matlunch"
@@ -51,7 +52,7 @@ class Daemon:
         return self.process is not None and self.process.poll() is None
 
     def launch(self):
-        command = [*self.wrapper, BUILD / "matlunchd", "--port", str(self.port), *self.flags]
+        command = [*self.wrapper, self.program, "--port", str(self.port), *self.flags]
         with open(self.folder / "log", "wb") as log:
             self.process = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL,
                                             stderr=log)
