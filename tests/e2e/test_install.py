@@ -96,7 +96,7 @@ def test_a_man_page_has_every_flag(prefix, page):
     flags = re.findall(r"--[a-z-]*[a-z]", run(prefix / "bin" / program, *command, "--help"))
     text = run("man", "--warnings", "--no-hyphenation", page, MANPATH=prefix / "share/man",
                MANWIDTH="1000", LC_ALL="C")
-    assert text.startswith(page.upper()) and "@" not in text
+    assert text.startswith(page.upper()) and not re.search("@[A-Z]+@", text)
     assert flags and not [flag for flag in flags if flag not in text]
 
 
