@@ -3,7 +3,9 @@
 #include "daemon/runtime/log.h"
 #include "daemon/session/dispatch.h"
 
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 enum {
     TICK_MILLISECONDS = 100,
@@ -37,8 +39,8 @@ struct connection {
 
     uv_write_t write;
     size_t calls_in_write;
-    size_t unwritten; /* bytes, at the last look */
-    uint64_t since;   /* the last progress in writing, or the start of lingering */
+    size_t unsent;  /* bytes, at the last look */
+    uint64_t since; /* the last progress in writing, or the start of lingering */
     uv_shutdown_t shutdown;
     TAILQ_ENTRY(connection) link;
 };
@@ -193,21 +195,33 @@ static void attend(struct task *task)
 
 /* ---- Deadlines ---- */
 
-static bool has_stalled(struct connection *connection, uint64_t now)
+/* Bytes of replies that have not reached the peer, whether libuv or the kernel has them. */
+static size_t count_unsent(const struct connection *connection)
 {
-    size_t unwritten = uv_stream_get_write_queue_size(&connection->stream);
-    if (unwritten != connection->unwritten)
+    int descriptor, in_kernel;
+    if (uv_fileno(&connection->handle, &descriptor) != 0 ||
+        ioctl(descriptor, SIOCOUTQ, &in_kernel) != 0)
+        in_kernel = 0;
+    return uv_stream_get_write_queue_size(&connection->stream) + (size_t)in_kernel;
+}
+
+static uint64_t time_without_progress(struct connection *connection, uint64_t now)
+{
+    size_t unsent = count_unsent(connection);
+    if (unsent != connection->unsent)
         connection->since = now;
-    connection->unwritten = unwritten;
-    return unwritten > 0 && now - connection->since > STALL_MILLISECONDS;
+    connection->unsent = unsent;
+    return now - connection->since;
 }
 
 static void check_deadlines(struct connection *connection, uint64_t now)
 {
     if (connection->state == LINGERING) {
-        if (now - connection->since > LINGER_MILLISECONDS)
+        uint64_t waited = time_without_progress(connection, now);
+        if (waited > (connection->unsent > 0 ? STALL_MILLISECONDS : LINGER_MILLISECONDS))
             close_now(connection);
-    } else if (has_stalled(connection, now) &&
+    } else if (connection->calls_in_write > 0 &&
+               time_without_progress(connection, now) > STALL_MILLISECONDS &&
                (connection->connections->is_stopping ||
                 budget_is_tight(&connection->pipeline.runtime->budget))) {
         log_warning("closed a connection whose peer was not reading its replies");
@@ -302,7 +316,8 @@ void connections_stop(struct connections *connections)
     connections->is_stopping = true;
     for (struct connection *one = TAILQ_FIRST(&connections->all), *next; one; one = next) {
         next = TAILQ_NEXT(one, link);
-        if (one->state == OPEN && one->pipeline.count == 0 && intake_is_idle(&one->intake)) {
+        if (one->state == OPEN && one->pipeline.count == 0 && intake_is_idle(&one->intake) &&
+            count_unsent(one) == 0) {
             close_now(one);
         } else if (one->state == OPEN) {
             one->intake.is_over = true;

@@ -90,6 +90,23 @@ def test_a_stop_under_load_acknowledges_all_that_it_learns(daemon, number):
     assert resume_all(daemon.start(), streams) == acknowledged
 
 
+def test_a_stop_waits_for_a_client_that_is_behind_in_reading(daemon, wire):
+    """Input that meets a closed socket resets it, with the replies that the kernel still held."""
+    stream = Dyads("s", 2).resume(wire)
+    wire.send(b"".join(stream.next_trials(3000)))
+    with daemon.connect() as other:
+        wait_for(lambda: other.ask("predict", session="s")["t"] == 3000, "every trial")
+    daemon.process.terminate()
+    wait_for(lambda: "stopping" in daemon.log, "the signal")
+    time.sleep(1.3)
+    wire.send(stream.trial(3001))
+    for _ in range(3000):
+        stream.note(wire.receive())
+    assert wire.is_closed_by_peer()
+    wire.close()
+    assert daemon.process.wait(30) == 0
+
+
 def test_a_second_signal_stops_it_at_once(make_daemon):
     daemon = make_daemon()
     disk = FaultyDisk(daemon)
