@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "lib/krylov/tiles.h"
+#include "lib/kernels/tiles.h"
 
 static const double largest_multiple = INT32_MAX - 1, fine_units = 0x1p30;
 

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "lib/spectrum/kernels.h"
-#include "lib/spectrum/numbers.h"
+#include "lib/kernels/kernels.h"
+#include "lib/kernels/numbers.h"
 
 enum {
     MOST_VECTORS_KEPT = 384,

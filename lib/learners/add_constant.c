@@ -1,6 +1,6 @@
 /* Laplace and Krichevsky-Trofimov: W = (S + aI)/(N + na), with a = 1 and a = 1/2. */
+#include "lib/engines/resolvent.h"
 #include "lib/learners/rules.h"
-#include "lib/resolvent/engine.h"
 
 static void add_constant_weights(const struct matlunch *learner, const double *counts,
                                  double *weights)

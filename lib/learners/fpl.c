@@ -1,6 +1,6 @@
 /* Follow the perturbed leader, with Gumbel noise on each eigenvalue of C. That leader is
  * eigenvector i with exactly Hedge's probability w_i, so it is drawn from those weights. */
-#include "lib/eigenspace.h"
+#include "lib/fields/eigenspace.h"
 #include "lib/learners/softmin.h"
 
 static void fpl_issue(struct matlunch *learner)

@@ -1,7 +1,7 @@
 /* Follow the perturbed leader with one perturbation for all time: u is the least eigenvector of
  * C + R, where R has random eigenvectors and exponential eigenvalues of mean 1/eta. */
-#include "lib/dice.h"
-#include "lib/krylov/engine.h"
+#include "lib/core/dice.h"
+#include "lib/engines/krylov.h"
 #include "lib/learners/rules.h"
 
 #include <cblas.h>

@@ -2,7 +2,7 @@
 #ifndef LEARNERS_RULES_H
 #define LEARNERS_RULES_H
 
-#include "lib/spectral.h"
+#include "lib/engines/spectral.h"
 
 /* Every rule, in the order that users are shown them. RULE(x) stands for the object x_rule. */
 #define EVERY_RULE(RULE)                                                                           \

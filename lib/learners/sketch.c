@@ -1,6 +1,6 @@
 /* The rank-one sketch of Matrix Hedge, by Carmon, Duchi, Sidford and Tian: u is along
  * exp(-eta C/2) g for a fresh Gaussian vector g. */
-#include "lib/krylov/engine.h"
+#include "lib/engines/krylov.h"
 #include "lib/learners/rules.h"
 
 #include <math.h>

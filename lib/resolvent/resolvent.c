@@ -13,9 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/kernels/numbers.h"
+#include "lib/kernels/shifts.h"
 #include "lib/resolvent/quadrature.h"
-#include "lib/resolvent/shifts.h"
-#include "lib/spectrum/numbers.h"
 #include "lib/spectrum/reflectors.h"
 
 enum {

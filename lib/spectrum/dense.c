@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/spectrum/numbers.h"
+#include "lib/kernels/numbers.h"
 
 enum {
     LAPACK_BLOCK = 32,           /* columns in a block of reflectors */

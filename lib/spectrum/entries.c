@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/spectrum/numbers.h"
+#include "lib/kernels/numbers.h"
 
 enum {
     LARGEST_BATCH = 32

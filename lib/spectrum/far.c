@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "lib/spectrum/numbers.h"
+#include "lib/kernels/numbers.h"
 
 enum {
     PROXIES = 24,

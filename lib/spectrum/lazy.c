@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/kernels/numbers.h"
 #include "lib/spectrum/chain.h"
-#include "lib/spectrum/numbers.h"
 #include "lib/spectrum/reflectors.h"
 
 enum {

@@ -6,9 +6,9 @@
 #ifndef SPECTRUM_LAZY_H
 #define SPECTRUM_LAZY_H
 
+#include "lib/kernels/kernels.h"
 #include "lib/spectrum/dense.h"
 #include "lib/spectrum/entries.h"
-#include "lib/spectrum/kernels.h"
 
 struct lazy;
 

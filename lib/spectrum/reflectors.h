@@ -2,7 +2,7 @@
 #ifndef SPECTRUM_REFLECTORS_H
 #define SPECTRUM_REFLECTORS_H
 
-#include "lib/spectrum/kernels.h"
+#include "lib/kernels/kernels.h"
 
 struct reflectors {
     size_t n;

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "lib/spectrum/kernels.h"
+#include "lib/kernels/kernels.h"
 
 /* Every array has `count` entries, and may be read a little further, as kernels.h says. */
 struct secular {

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/kernels/numbers.h"
 #include "lib/spectrum/dense.h"
 #include "lib/spectrum/entries.h"
 #include "lib/spectrum/lazy.h"
-#include "lib/spectrum/numbers.h"
 
 /* In the classical space the entries are the eigenvalues, and the eigenbasis is the identity. */
 struct sum {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/krylov/tiles.h"
-#include "lib/resolvent/shifts.h"
+#include "lib/kernels/shifts.h"
+#include "lib/kernels/tiles.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/kernels/kernels.h"
 #include "lib/krylov/compact.h"
 #include "lib/krylov/lanczos.h"
-#include "lib/spectrum/kernels.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/oracle.h"

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lib/learner.h"
+#include "lib/core/learner.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/play.h"

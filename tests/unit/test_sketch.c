@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/dice.h"
-#include "lib/learner.h"
+#include "lib/core/dice.h"
+#include "lib/core/learner.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/oracle.h"
