@@ -43,6 +43,14 @@ def test_the_examples_replay(wire):
         assert_same(reply, json.loads(printed))
 
 
+def test_the_front_page_exchange_replays(wire):
+    script = [line for line, _ in messages("README.md")]
+    assert len(script) == 6
+    for sent, printed in zip(script[::2], script[1::2]):
+        reply, excerpt = wire.exchange(sent.encode() + b"\n"), json.loads(printed.replace(",…", ""))
+        assert_same({name: reply[name] for name in excerpt}, excerpt)
+
+
 def test_the_schema_names_the_daemons_own_choices(wire):
     members = REQUEST.schema["properties"]
     assert wire.choices("open", session="s", space="?") == set(members["space"]["enum"])
