@@ -7,12 +7,19 @@ from support.daemon import Daemon
 
 
 @pytest.fixture
-def make_daemon(tmp_path):
+def store_flags():
+    """The flags that give a daemon its store. The cluster's tests put PostgreSQL here."""
+    return lambda flags: flags
+
+
+@pytest.fixture
+def make_daemon(tmp_path, store_flags):
     """Makes daemons that are not yet started. At the end, each must stop cleanly."""
     daemons, numbers = [], itertools.count()
 
     def make(*flags, **options):
-        daemons.append(Daemon(tmp_path / f"daemon{next(numbers)}", *flags, **options))
+        folder = tmp_path / f"daemon{next(numbers)}"
+        daemons.append(Daemon(folder, *store_flags(flags), **options))
         return daemons[-1]
 
     yield make

@@ -7,7 +7,7 @@ import sys
 from typing import NoReturn
 
 from .. import Client, Error
-from . import options, sessions
+from . import migrate, options, sessions
 from .terminal import Failure, Status, say
 
 STATUS_OF_CODE = {
@@ -28,6 +28,8 @@ def dispatch(arguments: list[str] | None) -> None:
     if flags.command == "stream":
         from .stream import stream
         stream(client, flags)
+    elif flags.command == "migrate":
+        migrate.migrate(client, flags)
     else:
         sessions.COMMANDS[flags.command](client, flags)
     sys.stdout.flush()

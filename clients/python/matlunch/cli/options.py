@@ -66,6 +66,18 @@ def add_connection(parser: argparse.ArgumentParser) -> None:
         help="silence that counts as a lost connection (300)")
 
 
+def add_destination(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("the daemon that gets the copies")
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add("--to-port", type=int, metavar="N")
+    add("--to-socket", metavar="PATH", help="a Unix socket")
+    add = group.add_argument
+    add("--to-host", metavar="HOST", help="default: 127.0.0.1")
+    add("--to-token-file", metavar="FILE", help="default: the token in $MATLUNCH_TOKEN")
+    add("--to-tls", action="store_true", help="speak TLS to a proxy, and verify its certificate")
+    add("--to-ca-file", metavar="FILE", help="the certificates to trust; implies --to-tls")
+
+
 def add_stream(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="CSV, JSON Lines or .npy, gzipped or not, "
                         "with one trial a row; - for standard input")
@@ -139,6 +151,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     export = command("export", "save a session's snapshot")
     restore = command("import", "make a session from a snapshot")
     delete = command("delete", "remove a session and all that it has learned")
+    add_destination(command("migrate", "copy every session to another daemon, and verify it"))
     for each in (stats, export, restore, delete):
         each.add_argument("session", metavar="SESSION")
     for each in (listing, stats):

@@ -1,0 +1,28 @@
+SERVERS := build/tools/servers
+
+.PHONY: test-cluster run-cluster test-cluster-asan test-cluster-tsan bench-cluster
+
+# Unpacked and not installed, since installing the packages would start both as system services.
+$(SERVERS):
+	@rm -rf $@.partial && mkdir -p $@.partial
+	cd $@.partial && apt-get download -qq postgresql-15 haproxy && \
+	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package || exit; done
+	@rm -rf $@.partial/usr/lib/postgresql/15/lib/bitcode && mv $@.partial $@
+
+test-cluster bench-cluster test-cluster-asan test-cluster-tsan: NEED = build client test cluster
+test-cluster: deps ## start PostgreSQL, HAProxy and daemons in a scratch folder, and break them
+	@$(MAKE) --no-print-directory -j$(JOBS) run-cluster
+
+# Most of the tests wait for a timeout, so there are more workers than cores.
+run-cluster: all $(SERVERS)
+	$(PYTEST) -n 4 tests/cluster $(PYTEST_FLAGS)
+
+test-cluster-asan: deps
+	+@$(call sanitized,asan,address -fsanitize=undefined) run-cluster
+
+test-cluster-tsan: deps
+	+@$(call sanitized,tsan,thread) run-cluster
+
+bench-cluster: deps ## measure PostgreSQL and HAProxy against SQLite, and the time to fail over
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(SERVERS)
+	MATLUNCH_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests:clients/python $(PYTHON) -B -m cluster.bench
