@@ -9,6 +9,7 @@ from support.daemon import BUILD
 
 LEARNERS = ["laplace", "kt", "last-step-minimax", "hedge", "ftl", "fpl", "sketch", "pca",
             "eg", "winnow"]
+DRAWN = ("fpl", "sketch", "tuned")
 SESSIONS = {
     **{learner: {"learner": learner, "n": 5} for learner in LEARNERS},
     "tuned": {"learner": "fpl-fixed", "n": 5, "horizon": 100},
@@ -47,7 +48,10 @@ def migrate(source, destination, status=0):
 
 def contents(daemon):
     with matlunch.Client("127.0.0.1", daemon.port) as client:
-        return {entry["session"]: client.export(entry["session"]) for entry in client.sessions()}
+        assert [entry["session"] for entry in client.sessions()] == sorted(SESSIONS)
+        replies = [client.open(name).predict("direction" if name in DRAWN else "density")
+                   for name in SESSIONS]
+    return [(reply.t, reply.total_loss, reply.get("density", reply.direction)) for reply in replies]
 
 
 def hold_up(sql, name):
@@ -70,7 +74,9 @@ def test_an_interrupted_migration_is_finished_by_the_next(source, start_node, da
     assert f"{total - done} copied, {done} already there" in migrate(source.start(),
                                                                      destination.start())
     assert f"0 copied, {total} already there" in migrate(source, destination)
-    assert contents(start_node()) == contents(source) == before
+    for daemon in (start_node(), source):
+        for (*totals, prediction), (*old_totals, old) in zip(contents(daemon), before):
+            assert totals == old_totals and np.allclose(prediction, old, rtol=0, atol=1e-8)
 
 
 def test_nothing_is_overwritten_and_an_incomplete_copy_is_a_failure(source, start_node):

@@ -24,20 +24,28 @@ def connect(flags: Namespace) -> Client:
         raise Failure(Status.USAGE, f"the destination: {error.message}") from None
 
 
+def summary(client: Client, name: str) -> dict[str, object]:
+    return {**client.stats(name), "memory": None}
+
+
 def copy(name: str, source: Client, destination: Client) -> str:
-    """Returns what it found to do, once the destination exports the same bytes as the source."""
+    """Returns what it found to do, once the destination is seen to hold the session."""
     snapshot = source.export(name)
     try:
-        held, outcome = destination.export(name), "already there"
+        held = destination.export(name)
     except Error as error:
         if error.code != "not_found":
             raise
         destination.import_(name, snapshot).close()
-        held, outcome = destination.export(name), "copied"
-    if held != snapshot:
+        if destination.export(name) != snapshot:
+            raise Error("conflict", "the copy differs from the snapshot that was sent; stop the "
+                                    "destination's clients, delete it there and run this again")
+        return "copied"
+    # A source that has reloaded the session rounds its sum anew, but keeps its totals exactly.
+    if held != snapshot and summary(destination, name) != summary(source, name):
         raise Error("conflict", "the destination holds something else under this name, which was "
                                 "left alone; to replace it, delete it there and run this again")
-    return outcome
+    return "already there"
 
 
 def counts(client: Client) -> dict[str, int]:
