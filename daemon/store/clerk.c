@@ -35,9 +35,9 @@ uint64_t draw_generation(void)
 static void note_success(struct clerk *clerk)
 {
     atomic_store(&clerk->is_healthy, true);
-    if (clerk->has_logged_failure)
+    if (*clerk->logged_cause)
         log_info("storage works again");
-    clerk->has_logged_failure = false;
+    *clerk->logged_cause = '\0';
 }
 
 static void note_failure(struct clerk *clerk, struct errand *errand)
@@ -49,12 +49,15 @@ static void note_failure(struct clerk *clerk, struct errand *errand)
     }
     atomic_store(&clerk->is_healthy, false);
     uint64_t now = uv_hrtime();
-    if (!clerk->has_logged_failure && now >= clerk->quiet_until) {
+    if (now >= clerk->quiet_until && strcmp(clerk->logged_cause, database->error) != 0) {
         log_error("storage failed: %s", database->error);
-        clerk->has_logged_failure = true;
+        snprintf(clerk->logged_cause, sizeof clerk->logged_cause, "%s", database->error);
         clerk->quiet_until = now + LOG_NANOSECONDS;
     }
     clerk->must_sweep = true;
+    /* Reconnecting can take seconds, so what is queued must be refused first. */
+    if (database->is_unreachable)
+        clerk->tidy_at = now + TIDY_NANOSECONDS;
 }
 
 static void roll_back(struct database *database)

@@ -15,8 +15,8 @@ struct clerk {
     void (*deliver)(struct clerk *clerk, struct errands *finished); /* empties the list */
     bool must_sweep;
     bool may_reclaim;
-    atomic_bool is_healthy; /* whether the last write, or any errand since, succeeded */
-    bool has_logged_failure;
+    atomic_bool is_healthy;        /* whether the last write, or any errand since, succeeded */
+    char logged_cause[256];        /* of the failure that the log last told of, until it is over */
     uint64_t tidy_at, quiet_until; /* by uv_hrtime */
 };
 

@@ -142,7 +142,8 @@ def time_failovers(cluster, postgres):
 def main():
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start")
     with contextlib.ExitStack() as stack:
-        folder, numbers = Path(stack.enter_context(tempfile.TemporaryDirectory())), itertools.count()
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        numbers = itertools.count()
 
         def make_daemon(*flags):
             daemon = Daemon(folder / str(next(numbers)), *flags)

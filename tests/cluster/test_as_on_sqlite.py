@@ -1,2 +1,9 @@
 """End-to-end tests that hold for any store. Here the fixtures give each daemon PostgreSQL."""
-from e2e.test_operations import *  # noqa: F401, F403
+# flake8: noqa: F401, F403
+from e2e.test_crashes import (test_a_stop_under_load_acknowledges_all_that_it_learns,
+                              test_random_kills_under_load)
+from e2e.test_fairness import test_a_client_that_vanishes_mid_job_leaves_a_sound_session
+from e2e.test_learners import test_a_session_goes_on_the_same_after_a_kill_or_a_move
+from e2e.test_limits import test_ten_thousand_sessions_in_a_little_memory
+from e2e.test_operations import *
+from e2e.test_scheduling import test_every_reply_matches_the_model

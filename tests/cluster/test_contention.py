@@ -99,7 +99,8 @@ def test_a_node_paused_inside_a_transaction_fails_no_one_else(start_node, databa
 
 
 def test_a_commit_in_doubt_is_applied_once_and_the_next_read_knows(start_node, database):
-    with start_node().connect() as wire, start_node().connect() as other:
+    node = start_node()
+    with node.connect() as wire, start_node().connect() as other:
         wire.ask("open", session="s", learner="kt", n=2)
         assert counts(other, "s") == [0, 0]
         database.sql("""CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
@@ -109,6 +110,7 @@ def test_a_commit_in_doubt_is_applied_once_and_the_next_read_knows(start_node, d
                             EXECUTE FUNCTION dawdle()""")
         assert wire.refusal("update", session="s", outcome=0)["code"] == "storage"
         assert counts(other, "s") == [1, 0]
+        wait_for(lambda: "storage works again" in node.log, "it to reconnect")
         assert counts(wire, "s") == [1, 0]
 
 

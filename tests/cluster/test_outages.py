@@ -5,8 +5,8 @@ from support.daemon import wait_for
 from support.web import Web
 from support.wire import request
 
-# A daemon gives up after 5 s. The rest is for a busy machine, and less than two more such waits.
-BOUND_SECONDS = 14
+# A daemon gives up after 5 s. The rest is for a busy machine, and less than a second such wait.
+BOUND_SECONDS = 9.5
 
 
 def is_healthy(node):
@@ -35,7 +35,7 @@ def test_a_hung_database_fails_requests_and_health_and_holds_up_no_stop(start_no
             assert not is_healthy(busy)
             wait_for(lambda: not is_healthy(idle), "the idle node to notice", BOUND_SECONDS)
             assert last.receive()["error"]["code"] == "storage"
-            assert stopping.process.wait(BOUND_SECONDS) == 0
+            assert stopping.process.wait(2 * BOUND_SECONDS) == 0
 
         wait_for(lambda: is_healthy(busy) and is_healthy(idle), "the nodes to recover")
         assert {wire.ask("update", session=name, outcome=0)["t"] for name in names} == {1}

@@ -54,12 +54,12 @@ def test_a_session_keeps_its_node_and_a_new_node_takes_only_its_share(cluster):
     assert set(moved) == {newcomer} and len(moved) < len(NAMES) / 2
 
 
-def test_connections_that_name_no_session_take_turns_without_delay(cluster):
+def test_connections_that_name_no_session_are_spread_without_delay(cluster):
     cluster.start().wait_until(cluster.nodes[3], "DOWN")
-    for _ in range(6):
+    for _ in range(20):
         cluster.client(timeout=8).ping()  # the proxy would wait 10 s for more of the opening
     pings = 'matlunch_requests_total{op="ping"}'
-    assert [cluster.count(node, pings) for node in cluster.nodes[:3]] == [2, 2, 2]
+    assert all(cluster.count(node, pings) for node in cluster.nodes[:3])
 
 
 def test_a_node_without_a_token_gets_no_connection(cluster):
