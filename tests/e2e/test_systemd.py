@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from support.daemon import BUILD, ROOT, Daemon, wait_for
+from support.web import Web
 from support.wire import Connection, binary_request
 
 TOKEN = "a-token-of-some-length"
@@ -243,8 +244,9 @@ def allowed_system_calls():
 
 @pytest.mark.plain
 def test_the_sandbox_allows_all_that_a_real_workload_asks_for(make_daemon, manager, tmp_path, rng):
+    """The cluster's tests run this again, on libpq."""
     trace = tmp_path / "trace"
-    daemon = make_daemon(wrapper=["strace", "-D", "-f", "-o", trace], env={
+    daemon = make_daemon("--http-port", 0, wrapper=["strace", "-D", "-f", "-o", trace], env={
         "NOTIFY_SOCKET": manager.getsockname(),
         **dict(pair.split("=") for pair in setting("Environment"))})
     with daemon.start().connect() as wire:
@@ -255,12 +257,13 @@ def test_the_sandbox_allows_all_that_a_real_workload_asks_for(make_daemon, manag
         snapshot = wire.ask("export", session="pca")["bytes"]
         wire.ask("import", session="copy", attachment=snapshot)
         wire.ask("delete", session="pca")
+    assert Web(daemon).metrics() and Web(daemon).picture_at("kt", 3)
     daemon.stop()
     last_line = rf"(?m)^{daemon.process.pid} +\+\+\+ exited"
     text = wait_for(lambda: re.search(last_line, trace.read_text()), "the whole trace").string
 
     used = set(re.findall(r"(?m)^\d+ +(\w+)\(", text))
-    assert used & {"fsync", "fdatasync"} and "accept4" in used
+    assert "accept4" in used and (used & {"fsync", "fdatasync"} or "--store" in daemon.flags)
     # SQLite sets the owner of its files only when it runs as root, which the service never does.
     assert used - allowed_system_calls() <= ({"fchown"} if os.geteuid() == 0 else set())
     families = set(re.findall(r"socket(?:pair)?\((\w+)", text))
