@@ -8,6 +8,7 @@ import pytest
 
 from support.daemon import wait_for
 from support.streams import Dyads
+from support.web import Web
 from support.wire import binary_request, request
 
 LARGE_REPLY = request("predict", session="s", want=["density"], binary=True)
@@ -69,7 +70,9 @@ def test_a_client_that_vanishes_mid_job_leaves_a_sound_session(daemon, wire):
         assert again.ask("predict", session="s")["t"] >= last["t"]
 
 
-def test_a_client_may_vanish_at_any_byte(daemon, wire, rng):
+def test_a_client_may_vanish_at_any_byte(start_daemon, rng):
+    daemon = start_daemon("--http-port", 0)
+    wire = daemon.connect()
     wire.ask("open", session="s", learner="kt", n=100, want=[])
     data = (binary_request("score", "x", np.ones(100), session="s") + LARGE_REPLY +
             b'{"op":"ping"'.ljust(70_000) + b"}\n" + request("list"))
@@ -78,6 +81,7 @@ def test_a_client_may_vanish_at_any_byte(daemon, wire, rng):
             doomed.send(data[:end])
             vanish(doomed)
     assert wire.ask("update", session="s", outcome=0)["t"] == 1
+    Web(daemon).wait_until_nothing_is_held()
 
 
 def test_a_client_that_sends_a_byte_at_a_time(daemon, wire):

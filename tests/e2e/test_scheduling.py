@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from support.web import Web
 from support.wire import binary_request, request
 
 CLIENTS, REQUESTS = 8, 400
@@ -102,17 +103,25 @@ def play(daemon, prefix, seed, replies_to_read):
     return numbers
 
 
-@pytest.mark.parametrize("seed, flags", [(1, ["--max-memory", "2M", "--threads", 1]),
-                                         (2, ["--max-memory", "4M", "--threads", 4]),
-                                         (3, ["--max-memory", "32M", "--ephemeral"])])
-def test_every_reply_matches_the_model(start_daemon, seed, flags):
-    daemon = start_daemon(*flags)
+@pytest.fixture
+def largest_session(wire):
+    wire.ask("open", session="s", learner="kt", n=max(DIMENSIONS), want=[])
+    return wire.ask("stats", session="s")["memory"]
+
+
+@pytest.mark.parametrize("room, flags", [(2, ["--threads", 1]), (4, ["--threads", 4]),
+                                         (40, ["--ephemeral"])])
+def test_every_reply_matches_the_model(start_daemon, largest_session, room, flags):
+    daemon = start_daemon("--max-memory", room * largest_session, "--http-port", 0, *flags)
     with daemon.connect() as wire, ThreadPoolExecutor(CLIENTS) as pool:
         wire.ask("open", session="shared", learner="kt", n=10)
         # Two of the clients leave early, with requests in flight.
         lengths = [REQUESTS // 10, REQUESTS // 3] + [REQUESTS] * (CLIENTS - 2)
-        games = [pool.submit(play, daemon, f"client{i}-", 100 * seed + i, length)
+        games = [pool.submit(play, daemon, f"client{i}-", 100 * room + i, length)
                  for i, length in enumerate(lengths)]
         numbers = [t for game in games for t in game.result()]
         assert len(set(numbers)) == len(numbers) > 0
         assert wire.ask("predict", session="shared")["t"] >= max(numbers)
+    if "--ephemeral" not in flags:
+        Web(daemon).wait_until_nothing_is_held()
+        assert Web(daemon).metrics()["matlunch_evictions_total"] > 100

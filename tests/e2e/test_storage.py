@@ -11,6 +11,7 @@ import pytest
 from support.daemon import wait_for
 from support.disk import FaultyDisk, megabytes_on_disk, sql
 from support.streams import Dyads, Load, Losses
+from support.web import Web
 from support.wire import request
 
 OF_VICTIM = "WHERE generation = (SELECT generation FROM sessions WHERE name = 'victim')"
@@ -26,7 +27,7 @@ def file_size_limit(daemon):
 
 @pytest.mark.parametrize("kind", ["fail-write", "fail-sync", "file size limit"])
 def test_a_failing_disk_gives_storage_until_it_recovers(make_daemon, kind):
-    daemon = make_daemon()
+    daemon = make_daemon("--http-port", 0)
     disk = FaultyDisk(daemon)
     with daemon.start().connect() as wire:
         stream = Dyads("s", 5).resume(wire)
@@ -40,6 +41,7 @@ def test_a_failing_disk_gives_storage_until_it_recovers(make_daemon, kind):
             assert stream.resume(wire).t == 10
         stream.learn(wire, 10)
         assert wire.refusal("predict", session="new")["code"] == "not_found"
+    Web(daemon).wait_until_nothing_is_held()
     assert daemon.log.count("storage failed") == daemon.log.count("storage works again") == 1
     daemon.kill()
     with daemon.start().connect() as wire:

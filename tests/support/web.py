@@ -30,6 +30,16 @@ class Web:
         samples = re.findall(r"^([^#\s]+) (\S+)$", self.fetch("/metrics").text, re.MULTILINE)
         return {series: float(value) for series, value in samples}
 
+    def wait_until_nothing_is_held(self):
+        """With every client done, no request, job or byte may be left on the daemon's books."""
+        gauges = ["queued_requests", "jobs", "active_sessions", 'memory_bytes{use="buffers"}',
+                  'memory_bytes{use="sessions"}']
+
+        def are_zero():
+            metrics = self.metrics()
+            return not any(metrics[f"matlunch_{gauge}"] for gauge in gauges)
+        wait_for(are_zero, "the accounts to settle")
+
     def view(self, kind, **parameters):
         """One of the dashboard's views, with the seconds of its rest under "rest"."""
         response = self.fetch(f"/api/{kind}?{urlencode(parameters)}")
