@@ -20,7 +20,7 @@ enum {
     SMALL_DIMENSION = 256,
 };
 
-/* Relative to the comparator, or to 1 if that is more. */
+/* Relative to the comparator, or to the sum's unit if that is more. */
 static const double comparator_tolerance = 1e-7;
 
 /* The length of the noise that is added to a warm start. Without it, a run could stay inside an
@@ -136,15 +136,25 @@ static void start_run(struct krylov *krylov, const double *triangle, double tole
     lanczos_start(krylov->lanczos, (struct linear_map){multiply_compact, krylov->compact}, start);
 }
 
+/* What tolerances are measured in: the largest loss, 1, unless the whole trace is less. */
+static double unit_of(size_t n, const double *triangle)
+{
+    double trace = 0;
+    for (size_t i = 0; i < n; triangle += ++i)
+        trace += fabs(triangle[i]);
+    return fmin(trace, 1);
+}
+
 /* No loss lowers the least eigenvalue, so the last one is safe to scale the tolerance by. */
 static void krylov_settle(struct matlunch *learner, const struct round *round)
 {
     struct krylov *krylov = learner->engine_state;
     double *best = &learner->ledger.best_loss;
     if (!sum_is_diagonalised(learner->sum)) {
-        double tolerance = comparator_tolerance * fmax(*best, 1);
+        const double *triangle = sum_triangle(learner->sum);
+        double tolerance = comparator_tolerance * fmax(*best, unit_of(learner->config.n, triangle));
         size_t steps = round->increment.kind == TERM_DYAD ? DYAD_STEPS : SIZE_MAX;
-        start_run(krylov, sum_triangle(learner->sum), tolerance, draw(learner, DICE_DIRECTION));
+        start_run(krylov, triangle, tolerance, draw(learner, DICE_DIRECTION));
         if (lanczos_least(krylov->lanczos, tolerance, steps, best))
             return;
     }
@@ -177,6 +187,7 @@ void krylov_issue_leader(struct matlunch *learner, const double *triangle, doubl
     size_t n = learner->config.n;
     double *start = draw(learner, DICE_SOLVER), least;
     cblas_daxpy(n, sqrt((double)n) / warm_noise, learner->issued, 1, start, 1);
+    tolerance *= unit_of(n, triangle);
     start_run(krylov, triangle, tolerance, start);
     lanczos_least(krylov->lanczos, tolerance, lanczos_vector_limit(n), &least);
     lanczos_least_vector(krylov->lanczos, learner->issued);

@@ -15,7 +15,8 @@ extern const struct engine krylov_engine;
 void krylov_issue_decay(struct matlunch *learner, double rate);
 
 /* The least eigenvector of a matrix whose lower triangle is packed by rows, found from the last
- * direction. It comes within `tolerance` of the least eigenvalue, or as near as one run gets. */
+ * direction. It comes within `tolerance` of the least eigenvalue, or as near as one run gets. A
+ * trace under 1 shrinks the tolerance in proportion. */
 void krylov_issue_leader(struct matlunch *learner, const double *triangle, double tolerance);
 
 #endif

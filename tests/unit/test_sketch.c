@@ -149,6 +149,33 @@ static void the_eigenbasis_takes_over_when_lanczos_stalls(void **state)
     assert_in_range(follow(NEW_LEARNER("sketch", .n = 10, .eta = 1e50), DENSE, 20), 1, 20);
 }
 
+/* Losses 2^40 times smaller, and a rate as many times larger, are the same game. */
+static void small_losses_are_played_as_accurately(void **state)
+{
+    (void)state;
+    enum {
+        N = 40
+    };
+    const char *names[] = {"sketch", "fpl-fixed"};
+    const double shrink = 0x1p-40;
+    struct draw draw = {4};
+    for (size_t i = 0; i < LENGTH(names); i++) {
+        struct matlunch *usual = NEW_LEARNER(names[i], .n = N, .eta = 1);
+        struct matlunch *small = NEW_LEARNER(names[i], .n = N, .eta = 1 / shrink);
+        for (int t = 0; t < 10; t++) {
+            double loss[N * N];
+            draw_hermitian(&draw, MATLUNCH_REAL, N, 0, 1, loss);
+            struct matlunch_report wanted = play_loss(usual, loss);
+            cblas_dscal(N * N, shrink, loss, 1);
+            struct matlunch_report got = play_loss(small, loss);
+            assert_close(got.totals.best_loss / shrink, wanted.totals.best_loss, 1e-5);
+            assert_close(got.loss / shrink, wanted.loss, 0.01);
+        }
+        matlunch_free(usual);
+        matlunch_free(small);
+    }
+}
+
 /* With a = exp(0, -1, -3), entry i is half the integral over z > 0 of
  * a_i / (1 + z a_i) / sqrt(product of 1 + z a_j). Hedge would play (0.705, 0.259, 0.035). */
 static void the_mean_play_is_the_known_one(void **state)
@@ -240,6 +267,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(accounts_are_right_without_a_decomposition),
         cmocka_unit_test(the_eigenbasis_takes_over_when_lanczos_stalls),
+        cmocka_unit_test(small_losses_are_played_as_accurately),
         cmocka_unit_test(the_mean_play_is_the_known_one),
         cmocka_unit_test(bounds_follow_the_tuning),
         cmocka_unit_test(the_perturbation_has_its_law),
