@@ -143,9 +143,8 @@ struct rule {
      * the last one in `issued`. Called once for each t, from 0, with the engine prepared. */
     void (*issue)(struct matlunch *learner);
 
-    /* Ways to these fields that need no spectrum. The engine is prepared for `direction` only. */
+    /* A way to the density that needs no spectrum. */
     void (*density)(struct matlunch *learner, double *matrix);
-    void (*direction)(struct matlunch *learner, double *vector);
 };
 
 struct matlunch {

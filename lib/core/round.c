@@ -147,11 +147,9 @@ enum matlunch_status matlunch_predict(struct matlunch *learner, struct matlunch_
     enum matlunch_status status = fields_check(learner, report, false, error);
     if (status)
         return status;
-    bool needs_spectrum = fields_need_spectrum(learner, report);
     status = fields_reserve(learner, report);
-    if (!status &&
-        (needs_spectrum || (report->fields[MATLUNCH_DIRECTION] && learner->rule->direction)))
-        status = learner->rule->engine->prepare(learner, needs_spectrum);
+    if (!status && fields_need_spectrum(learner, report))
+        status = learner->rule->engine->prepare(learner, true);
     if (!status)
         fill_report(learner, NAN, NAN, report);
     return refusal_explain(error, status);

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define TIE_TOLERANCE 1e-12
-
 const double *spectral_weights(struct matlunch *learner)
 {
     if (!learner->has_weights)

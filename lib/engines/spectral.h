@@ -5,6 +5,8 @@
 
 #include "lib/core/learner.h"
 
+#define TIE_TOLERANCE 1e-12 /* relative */
+
 extern const struct engine spectral_engine;
 
 /* Those of its functions that other engines take as their own. */

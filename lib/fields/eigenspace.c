@@ -2,6 +2,7 @@
 
 #include "lib/core/dice.h"
 #include "lib/engines/spectral.h"
+#include "lib/spectrum/graded.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -35,11 +36,22 @@ static struct span cluster_around(const double *values, size_t n, size_t index, 
     return span;
 }
 
-static struct span eigenspace_of(const struct matlunch *learner, size_t index)
+static struct span eigenspace_of(const struct matlunch *learner, size_t index, bool is_sharp)
 {
     const double *eigenvalues = sum_eigenvalues(learner->sum);
-    return cluster_around(eigenvalues, learner->config.n, index,
-                          spectral_resolution(&learner->config, eigenvalues, eigenvalues[index]));
+    double tolerance = is_sharp ? TIE_TOLERANCE * eigenvalues[index]
+                                : spectral_resolution(&learner->config, eigenvalues, 0);
+    return cluster_around(eigenvalues, learner->config.n, index, tolerance);
+}
+
+bool eigenspace_sharpen(struct matlunch *learner)
+{
+    const struct matlunch_config *config = &learner->config;
+    const double *eigenvalues = sum_eigenvalues(learner->sum);
+    double least_wanted = eigenvalues[learner->rule->game->rewards ? config->n - config->k : 0];
+    return least_wanted < GRADED_SHARE * eigenvalues[config->n - 1] &&
+           eigenvalues[0] >= -spectral_resolution(config, eigenvalues, 0) &&
+           sum_sharpen(learner->sum);
 }
 
 static bool holds(struct span span, size_t index)
@@ -123,7 +135,7 @@ void eigenspace_draw_eigenvector(struct matlunch *learner, double *u)
     if (learner->config.space == MATLUNCH_CLASSICAL)
         *u = (double)index;
     else
-        draw_within(learner, &dice, eigenspace_of(learner, index), u);
+        draw_within(learner, &dice, eigenspace_of(learner, index, false), u);
 }
 
 /* Systematic sampling: lay the chances k * density end to end, and take the eigenvectors under k
@@ -169,6 +181,7 @@ static void write_first_anchors(const struct matlunch_config *config, double *ro
 void eigenspace_components(struct matlunch *learner, double *rows)
 {
     const struct matlunch_config *config = &learner->config;
+    bool is_sharp = eigenspace_sharpen(learner);
     if (!learner->has_anchors)
         write_first_anchors(config, rows);
     sum_to_eigenbasis(learner->sum, config->k, learner->has_anchors ? learner->anchors : rows,
@@ -179,7 +192,7 @@ void eigenspace_components(struct matlunch *learner, double *rows)
     for (size_t rank = 0; rank < config->k; rank++, siblings++) {
         size_t index = eigenspace_index(learner, rank);
         if (!holds(span, index)) {
-            span = eigenspace_of(learner, index);
+            span = eigenspace_of(learner, index, is_sharp);
             siblings = 0;
         }
         double *row = learner->frame + rank * vector_length(config);

@@ -17,6 +17,9 @@ void eigenspace_draw_direction(struct matlunch *learner, double *u);
 /* The same, and u is an eigenvector of the sum. In the classical space, an index. */
 void eigenspace_draw_eigenvector(struct matlunch *learner, double *u);
 
+/* Calls sum_sharpen if a component's eigenvalue is too small for the usual spectrum to resolve. */
+bool eigenspace_sharpen(struct matlunch *learner);
+
 /* These write k rows, and need the learner's `frame`. */
 void eigenspace_draw_subspace(struct matlunch *learner, double *rows);
 void eigenspace_components(struct matlunch *learner, double *rows);

@@ -125,7 +125,7 @@ bool fields_need_spectrum(const struct matlunch *learner, const struct matlunch_
     const struct rule *rule = learner->rule;
     double *const *wanted = report->fields;
     return (wanted[MATLUNCH_DENSITY] && !rule->density) ||
-           (wanted[MATLUNCH_DIRECTION] && !rule->direction && !rule->issue) ||
+           (wanted[MATLUNCH_DIRECTION] && !rule->issue) ||
            (wanted[MATLUNCH_CHOICE] && !rule->issue) || wanted[MATLUNCH_EIGENVALUES] ||
            wanted[MATLUNCH_COMPONENTS] || wanted[MATLUNCH_VARIANCES] || wanted[MATLUNCH_SUBSPACE] ||
            wanted[MATLUNCH_WEIGHTS];
@@ -157,8 +157,6 @@ static void write_draw(struct matlunch *learner, double *draw)
         memcpy(draw, learner->issued, issued_length(&learner->config) * sizeof *draw);
     else if (learner->config.space == MATLUNCH_CLASSICAL)
         eigenspace_draw_eigenvector(learner, draw);
-    else if (learner->rule->direction)
-        learner->rule->direction(learner, draw);
     else
         eigenspace_draw_direction(learner, draw);
 }
@@ -175,6 +173,7 @@ static void write_eigenvalues(struct matlunch *learner, double *descending)
 /* Round-off must not make a variance of zero negative. */
 static void write_variances(struct matlunch *learner, double *variances)
 {
+    eigenspace_sharpen(learner);
     const double *eigenvalues = sum_eigenvalues(learner->sum);
     double resolution = spectral_resolution(&learner->config, eigenvalues, 0);
     for (size_t rank = 0; rank < learner->config.k; rank++) {

@@ -8,7 +8,7 @@ struct dense {
     size_t n, width;
     double *values;  /* ascending */
     double *vectors; /* n x n numbers: row i is u_i */
-    double *work;    /* at least 2 n^2 numbers, free between calls */
+    double *work;    /* at least 2 n^2 numbers, and 6n more if real; free between calls */
 };
 
 bool dense_init(struct dense *dense, enum matlunch_space space, size_t n);

@@ -7,6 +7,7 @@
 #include "lib/kernels/numbers.h"
 #include "lib/spectrum/dense.h"
 #include "lib/spectrum/entries.h"
+#include "lib/spectrum/graded.h"
 #include "lib/spectrum/lazy.h"
 
 /* In the classical space the entries are the eigenvalues, and the eigenbasis is the identity. */
@@ -15,6 +16,7 @@ struct sum {
     struct dense dense;
     struct lazy *lazy; /* in the real space, where it has charge of `dense` */
     bool is_diagonalised;
+    bool is_sharp;
 };
 
 static bool is_classical(const struct sum *sum)
@@ -122,6 +124,7 @@ enum matlunch_status sum_diagonalise(struct sum *sum)
         return MATLUNCH_OK;
     if (!sum_reserve_spectrum(sum))
         return MATLUNCH_NO_MEMORY;
+    sum->is_sharp = false;
     sum->is_diagonalised = diagonalise(sum);
     return sum->is_diagonalised ? MATLUNCH_OK : MATLUNCH_NUMERICAL;
 }
@@ -144,15 +147,30 @@ const double *sum_eigenvalues(const struct sum *sum)
     return is_classical(sum) ? sum->entries.high : sum->dense.values;
 }
 
-/* The eigensystem written out. If LAPACK fails it is NaN, and the spectrum is stale. */
+/* For when LAPACK fails in a call that cannot: what is read is NaN, and the spectrum is stale. */
+static void spoil(struct sum *sum)
+{
+    sum->is_diagonalised = false;
+    for (size_t i = 0; i < sum->dense.n * sum->dense.n; i++)
+        sum->dense.vectors[i] = NAN;
+}
+
 static struct dense *written_out(struct sum *sum)
 {
-    if (sum->lazy && !lazy_write_out(sum->lazy)) {
-        sum->is_diagonalised = false;
-        for (size_t i = 0; i < sum->dense.n * sum->dense.n; i++)
-            sum->dense.vectors[i] = NAN;
-    }
+    if (sum->lazy && !lazy_write_out(sum->lazy))
+        spoil(sum);
     return &sum->dense;
+}
+
+bool sum_sharpen(struct sum *sum)
+{
+    if (sum->is_sharp || !sum->lazy || !graded_applies(sum->entries.n, sum_triangle(sum)))
+        return sum->is_sharp;
+    sum->is_sharp = graded_decompose(&sum->dense, sum_triangle(sum));
+    lazy_restart(sum->lazy);
+    if (!sum->is_sharp)
+        spoil(sum);
+    return sum->is_sharp;
 }
 
 void sum_weigh(struct sum *sum, const struct term *term, double *along)
@@ -199,6 +217,7 @@ static bool follow(struct sum *sum, double keep, const struct term *term)
 
 enum matlunch_status sum_add(struct sum *sum, double keep, const struct term *term)
 {
+    sum->is_sharp = false;
     sum->is_diagonalised = follow(sum, keep, term);
     if (!sum->is_diagonalised)
         return MATLUNCH_NUMERICAL;

@@ -63,6 +63,10 @@ void sum_drop_spectrum(struct sum *sum);
 /* Ascending; in the classical space, in index order. Valid until the sum changes. */
 const double *sum_eigenvalues(const struct sum *sum);
 
+/* For a semidefinite sum. If it is real and graded (graded.h), decomposes it afresh so that each
+ * eigenvalue is accurate to its own size, and returns true. That holds until the sum changes. */
+bool sum_sharpen(struct sum *sum);
+
 /* along[i] = u_i* X u_i for each eigenvector u_i. The term's scale is not applied. Weighing a
  * matrix may decompose afresh, as sum_compose may. */
 void sum_weigh(struct sum *sum, const struct term *term, double *along);

@@ -7,6 +7,7 @@
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     N = 5,
@@ -122,6 +123,49 @@ static void components_are_eigenvectors_that_never_flip(void **state)
             follow_components(space, stream);
 }
 
+/* As one feature's unit shrinks, the other eigenpairs tend to those of the scatter that is left
+ * after regressing on it. That matrix is well scaled, and has a zero of its own for the feature. */
+static void assert_lesser_components(const char *name, size_t n, double stretch)
+{
+    size_t k = n - 1, big = n / 2, count = 3 * n;
+    struct matlunch *learner = NEW_LEARNER(name, .n = n, .k = k, .center = MATLUNCH_OFF);
+    double *xs = draw_stream(&(struct draw){n}, STREAM_ISOTROPIC, MATLUNCH_REAL, n, count);
+    double *scatter = doubles(n * n), *rows = doubles(n * n);
+    double *values = doubles(n), *variances = doubles(n);
+    for (double *x = xs; x < xs + count * n; x += n) {
+        oracle_add_dyad(MATLUNCH_REAL, n, 1, 1, x, scatter);
+        x[big] *= stretch;
+        play_x(learner, x);
+    }
+    memcpy(values, scatter + big * n, n * sizeof *values);
+    oracle_add_dyad(MATLUNCH_REAL, n, 1, -1 / values[big], values, scatter);
+    oracle_eigen(MATLUNCH_REAL, n, scatter, values, NULL);
+
+    play_read(learner, MATLUNCH_VARIANCES, variances);
+    play_read(learner, MATLUNCH_COMPONENTS, rows);
+    bool descends = strcmp(name, "pca") == 0;
+    for (size_t i = descends; i < k; i++) {
+        double wanted = values[descends ? n - i : i + 1];
+        assert_close(variances[i] * (double)count, wanted, 1e-10);
+        assert_close(oracle_quadratic(MATLUNCH_REAL, n, scatter, rows + i * n), wanted, 1e-10);
+    }
+    double *buffers[] = {xs, scatter, rows, values, variances};
+    for (size_t i = 0; i < LENGTH(buffers); i++)
+        free(buffers[i]);
+    matlunch_free(learner);
+}
+
+static void one_huge_feature_blurs_no_component(void **state)
+{
+    (void)state;
+    const double stretches[] = {1e7, 1e18};
+    for (size_t i = 0; i < LENGTH(stretches); i++) {
+        assert_lesser_components("pca", N, stretches[i]);
+        assert_lesser_components("pca", 45, stretches[i]);
+        assert_lesser_components("hedge", 45, stretches[i]);
+    }
+}
+
 /* Large enough that the living learner's eigenbasis is a chain of updates, unlike the loaded one's.
  */
 static void a_reload_changes_no_draw(void **state)
@@ -184,6 +228,7 @@ int main(void)
         cmocka_unit_test(directions_and_subspaces_average_to_the_density),
         cmocka_unit_test(choices_follow_the_weights),
         cmocka_unit_test(components_are_eigenvectors_that_never_flip),
+        cmocka_unit_test(one_huge_feature_blurs_no_component),
         cmocka_unit_test(a_reload_changes_no_draw),
         cmocka_unit_test(the_history_samples_the_run_evenly),
     };
