@@ -91,8 +91,35 @@ static void finish(struct clerk *clerk, struct errand **errands, size_t count)
     clerk->deliver(clerk, &finished);
 }
 
+static bool is_look_up(const struct errand *errand)
+{
+    return errand->kind == ERRAND_FIND || errand->kind == ERRAND_CHECK;
+}
+
+/* Runs one group, and says whether more may be waiting. */
+static bool run_look_ups(struct clerk *clerk)
+{
+    struct errand *group[MAX_GROUP], *errand = TAILQ_FIRST(&clerk->waiting);
+    size_t count = 0;
+    for (; errand && count < MAX_GROUP; errand = TAILQ_NEXT(errand, link))
+        if (is_look_up(errand))
+            group[count++] = errand;
+    if (count == 0)
+        return false;
+    /* One damaged row must not fail the others. */
+    if (!tables_look_up(clerk->database, group, count))
+        for (size_t i = 0; i < count; i++)
+            if (count == 1 || !tables_look_up(clerk->database, &group[i], 1))
+                note_failure(clerk, group[i]);
+    finish(clerk, group, count);
+    return count == MAX_GROUP;
+}
+
+/* Leaves only writes waiting. */
 static void run_reads(struct clerk *clerk)
 {
+    while (run_look_ups(clerk))
+        continue;
     for (struct errand *errand = TAILQ_FIRST(&clerk->waiting), *next; errand; errand = next) {
         next = TAILQ_NEXT(errand, link);
         if (errand->kind == ERRAND_WRITE)

@@ -43,7 +43,7 @@ enum errand_kind {
     ERRAND_FIND,  /* fills `row` */
     ERRAND_READ,  /* fills `row`, `snapshot` and `journal` */
     ERRAND_LIST,  /* fills `page` with the rows after `name` */
-    ERRAND_CHECK, /* is the session still at `expected`? */
+    ERRAND_CHECK, /* fills `row`, and is stale unless that is at `expected` */
     ERRAND_BOOK,  /* books the next `turn_length` that is free, and fills `turn_delay` */
     /* If the session is at `expected`, moves it to `row`: with generation 0 by deleting it, with a
      * new generation by storing `snapshot`, and otherwise by appending `journal`. */

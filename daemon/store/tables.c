@@ -105,12 +105,12 @@ static int64_t change(struct database *database, enum statement statement,
                : -1;
 }
 
-static bool fetch(struct database *database, enum statement statement,
-                  const struct value *parameters, size_t count,
-                  bool (*on_row)(void *, const struct value *), void *context)
+/* The rows come by the time that the database settles. */
+static bool ask(struct database *database, enum statement statement, const struct value *parameters,
+                size_t count, bool (*on_row)(void *, const struct value *), void *context)
 {
     struct query query = {statement, SQL[statement], parameters, count, on_row, context, NULL};
-    return database->run(database, &query) && database->settle(database);
+    return database->run(database, &query);
 }
 
 /* A commit that its daemon has given up on may still be under way. Readers wait for it, so that the
@@ -164,21 +164,36 @@ static bool take_integer(void *context, const struct value *columns)
     return true;
 }
 
-static bool find_session(struct database *database, const char *name, struct row *row)
+static bool ask_for_row(struct database *database, struct errand *errand)
 {
-    *row = (struct row){0};
-    return fetch(database, FIND_SESSION, WITH(text(name)), take_row, row);
+    errand->row = (struct row){0};
+    return ask(database, FIND_SESSION, WITH(text(errand->name)), take_row, &errand->row);
+}
+
+bool tables_look_up(struct database *database, struct errand *const *group, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!lock_name(database, AWAIT_WRITER, group[i]->name) || !ask_for_row(database, group[i]))
+            return false;
+    if (!database->settle(database))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        struct errand *errand = group[i];
+        bool has_moved = !version_equal(errand->row.version, errand->expected);
+        errand->outcome = errand->kind == ERRAND_CHECK && has_moved ? OUTCOME_STALE : OUTCOME_DONE;
+    }
+    return true;
 }
 
 static bool read_session(struct database *database, struct errand *errand)
 {
-    const uint64_t *generation = &errand->row.version.generation;
-    return database->transact(database, BEGIN_READ) &&
-           find_session(database, errand->name, &errand->row) &&
-           fetch(database, READ_SNAPSHOT, WITH(integer(*generation)), take_bytes,
-                 &errand->snapshot) &&
-           fetch(database, READ_JOURNAL, WITH(integer(*generation)), take_bytes,
-                 &errand->journal) &&
+    if (!lock_name(database, AWAIT_WRITER, errand->name) ||
+        !database->transact(database, BEGIN_READ) || !ask_for_row(database, errand) ||
+        !database->settle(database))
+        return false;
+    struct value generation = integer(errand->row.version.generation);
+    return ask(database, READ_SNAPSHOT, WITH(generation), take_bytes, &errand->snapshot) &&
+           ask(database, READ_JOURNAL, WITH(generation), take_bytes, &errand->journal) &&
            database->transact(database, COMMIT);
 }
 
@@ -186,37 +201,28 @@ static bool list_sessions(struct database *database, struct errand *errand)
 {
     size_t limit = errand->page_size;
     errand->page_size = 0;
-    return fetch(database, LIST_SESSIONS, WITH(text(errand->name), integer(limit)), take_named_row,
-                 errand);
+    return ask(database, LIST_SESSIONS, WITH(text(errand->name), integer(limit)), take_named_row,
+               errand) &&
+           database->settle(database);
 }
 
-static bool check_session(struct database *database, struct errand *errand)
+static bool book_turn(struct database *database, struct errand *errand)
 {
-    struct row row;
-    if (!find_session(database, errand->name, &row))
-        return false;
-    if (!version_equal(row.version, errand->expected))
-        errand->outcome = OUTCOME_STALE;
-    return true;
+    return ask(database, BOOK_TURN, WITH(text(errand->name), integer(errand->turn_length)),
+               take_integer, &errand->turn_delay) &&
+           database->settle(database);
 }
 
 bool tables_read(struct database *database, struct errand *errand)
 {
     errand->outcome = OUTCOME_DONE;
-    if (errand->kind == ERRAND_LIST)
-        return list_sessions(database, errand);
-    if (!lock_name(database, AWAIT_WRITER, errand->name))
-        return false;
     switch (errand->kind) {
     case ERRAND_READ:
         return read_session(database, errand);
-    case ERRAND_CHECK:
-        return check_session(database, errand);
     case ERRAND_BOOK:
-        return fetch(database, BOOK_TURN, WITH(text(errand->name), integer(errand->turn_length)),
-                     take_integer, &errand->turn_delay);
+        return book_turn(database, errand);
     default:
-        return find_session(database, errand->name, &errand->row);
+        return list_sessions(database, errand);
     }
 }
 
@@ -336,8 +342,9 @@ bool tables_find_abandoned(struct database *database, uint64_t writer, uint64_t 
 {
     *generation = 0;
     uint64_t cutoff = database->is_shared ? (uint64_t)(time(NULL) - ABANDONED_SECONDS) : INT64_MAX;
-    return fetch(database, FIND_ABANDONED, WITH(integer(writer), integer(cutoff)), take_integer,
-                 generation);
+    return ask(database, FIND_ABANDONED, WITH(integer(writer), integer(cutoff)), take_integer,
+               generation) &&
+           database->settle(database);
 }
 
 bool tables_sweep(struct database *database, uint64_t writer, bool *found_one)

@@ -8,10 +8,13 @@
 
 enum {
     PART_SIZE = 1 << 20, /* a snapshot is stored in parts, so that no commit is long */
-    MAX_GROUP = 512,     /* writes in one commit */
+    MAX_GROUP = 512,     /* errands that are run together */
 };
 
-/* Runs any errand but a write, and sets its outcome unless the database fails. */
+/* Runs finds and checks in one round trip, and sets their outcomes unless the database fails. */
+bool tables_look_up(struct database *database, struct errand *const *group, size_t count);
+
+/* Runs a read, a list or a booking, and sets its outcome unless the database fails. */
 bool tables_read(struct database *database, struct errand *errand);
 
 /* Finds a staged snapshot that will never be finished, or gives 0. `writer` must have none under
