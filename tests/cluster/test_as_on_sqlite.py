@@ -6,6 +6,6 @@ from e2e.test_fairness import test_a_client_that_vanishes_mid_job_leaves_a_sound
 from e2e.test_learners import test_a_session_goes_on_the_same_after_a_kill_or_a_move
 from e2e.test_limits import test_ten_thousand_sessions_in_a_little_memory
 from e2e.test_operations import *
-from e2e.test_scheduling import test_every_reply_matches_the_model
+from e2e.test_scheduling import *
 from e2e.test_systemd import (manager, short_path,
                               test_the_sandbox_allows_all_that_a_real_workload_asks_for)

@@ -1,5 +1,6 @@
 """Daemons that get in each other's way."""
 import contextlib
+import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -86,8 +87,8 @@ def test_a_node_paused_inside_a_transaction_fails_no_one_else(start_node, databa
         database.wait_for_backends("wait_event_type = 'Lock'")
         paused.process.send_signal(signal.SIGSTOP)
         try:
+            os.waitpid(paused.process.pid, os.WUNTRACED)
             sql("COMMIT")
-            database.wait_for_backends("state = 'idle in transaction'")
             other.pipeline([request("update", session=name, outcome=1, t=1)
                             for name in ("held", "unrelated")])
         finally:
@@ -103,13 +104,16 @@ def test_a_commit_in_doubt_is_applied_once_and_the_next_read_knows(start_node, d
     with node.connect() as wire, start_node().connect() as other:
         wire.ask("open", session="s", learner="kt", n=2)
         assert counts(other, "s") == [0, 0]
-        database.sql("""CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
-                            'BEGIN PERFORM pg_sleep(6); RETURN NULL; END';
-                        CREATE CONSTRAINT TRIGGER slow_commit AFTER INSERT ON matlunch.journal
-                            INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.t = 1)
-                            EXECUTE FUNCTION dawdle()""")
-        assert wire.refusal("update", session="s", outcome=0)["code"] == "storage"
-        assert counts(other, "s") == [1, 0]
+        with database.connect() as sql:
+            sql("""CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
+                       AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+                   CREATE CONSTRAINT TRIGGER slow_commit AFTER INSERT ON matlunch.journal
+                       INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION dawdle();
+                   SELECT pg_advisory_lock(1)""")
+            assert wire.refusal("update", session="s", outcome=0)["code"] == "storage"
+            other.send(request("predict", session="s"))
+            database.wait_for_backends("wait_event = 'advisory' AND query <> 'COMMIT'")
+        assert other.receive()["t"] == 1
         wait_for(lambda: "storage works again" in node.log, "it to reconnect")
         assert counts(wire, "s") == [1, 0]
 
