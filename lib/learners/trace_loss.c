@@ -17,7 +17,8 @@ double trace_loss_least(const struct matlunch *learner, const double *eigenvalue
     size_t rank = trace_loss_rank(learner);
     for (size_t i = 1; i < rank; i++)
         least += eigenvalues[i];
-    return least;
+    /* A scatter has no negative eigenvalue but by round-off, which a huge feature makes large. */
+    return least < 0 && learner->config.center == MATLUNCH_ON ? 0 : least;
 }
 
 static void trace_loss_charge(struct matlunch *learner, struct round *round, const double *along)

@@ -166,6 +166,20 @@ static void one_huge_feature_blurs_no_component(void **state)
     }
 }
 
+static void a_huge_feature_leaves_no_negative_error(void **state)
+{
+    (void)state;
+    struct matlunch *learner = NEW_LEARNER("pca", .n = 45);
+    struct draw draw = {5};
+    for (int t = 0; t < 100; t++) {
+        double x[45];
+        draw_normals(&draw, LENGTH(x), x);
+        x[0] *= 1e12;
+        assert_true(play_x(learner, x).totals.best_loss >= 0);
+    }
+    matlunch_free(learner);
+}
+
 /* Large enough that the living learner's eigenbasis is a chain of updates, unlike the loaded one's.
  */
 static void a_reload_changes_no_draw(void **state)
@@ -229,6 +243,7 @@ int main(void)
         cmocka_unit_test(choices_follow_the_weights),
         cmocka_unit_test(components_are_eigenvectors_that_never_flip),
         cmocka_unit_test(one_huge_feature_blurs_no_component),
+        cmocka_unit_test(a_huge_feature_leaves_no_negative_error),
         cmocka_unit_test(a_reload_changes_no_draw),
         cmocka_unit_test(the_history_samples_the_run_evenly),
     };
