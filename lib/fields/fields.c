@@ -173,7 +173,6 @@ static void write_eigenvalues(struct matlunch *learner, double *descending)
 /* Round-off must not make a variance of zero negative. */
 static void write_variances(struct matlunch *learner, double *variances)
 {
-    eigenspace_sharpen(learner);
     const double *eigenvalues = sum_eigenvalues(learner->sum);
     double resolution = spectral_resolution(&learner->config, eigenvalues, 0);
     for (size_t rank = 0; rank < learner->config.k; rank++) {
@@ -196,6 +195,8 @@ void fields_write(struct matlunch *learner, const struct matlunch_report *report
         [MATLUNCH_VARIANCES] = write_variances,     [MATLUNCH_SUBSPACE] = eigenspace_draw_subspace,
         [MATLUNCH_WEIGHTS] = write_weights,         [MATLUNCH_CHOICE] = write_draw,
     };
+    if (report->fields[MATLUNCH_COMPONENTS] || report->fields[MATLUNCH_VARIANCES])
+        eigenspace_sharpen(learner);
     for (int field = 0; field < MATLUNCH_FIELD_COUNT; field++)
         if (report->fields[field] && writers[field])
             writers[field](learner, report->fields[field]);

@@ -8,6 +8,7 @@
  * the product of the first i series and tail that of the others, and E[k_i] is a difference of two
  * such means. z is chosen to make r a typical total. Then only the terms near each series' peak
  * matter: dropping the rest saves most of the work, and nothing underflows. */
+#include "lib/kernels/numbers.h"
 #include "lib/learners/rules.h"
 
 #include <cblas.h>
@@ -108,11 +109,6 @@ static void trim(struct series *series)
         series->first++;
     while (terms[series->end - 1] < NEGLIGIBLE)
         series->end--;
-}
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 static void multiply(const struct series *a, const struct series *b, size_t r,
