@@ -18,10 +18,10 @@ run-cluster: all $(SERVERS)
 	$(PYTEST) -n 4 tests/cluster $(PYTEST_FLAGS)
 
 test-cluster-asan: deps
-	+@$(call sanitized,asan,address -fsanitize=undefined) run-cluster
+	+@$(call sanitized,asan,address -fsanitize=undefined) run-cluster PYTEST_FLAGS="-m 'not plain'"
 
 test-cluster-tsan: deps
-	+@$(call sanitized,tsan,thread) run-cluster
+	+@$(call sanitized,tsan,thread) run-cluster PYTEST_FLAGS="-m 'not plain'"
 
 bench-cluster: deps ## measure PostgreSQL and HAProxy against SQLite, and the time to fail over
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(SERVERS)
