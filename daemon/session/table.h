@@ -40,7 +40,7 @@ struct sessions {
     size_t max_dimension;
     void *tree; /* for tsearch */
     size_t count;
-    size_t active_count; /* those that are not idle */
+    size_t active_count;           /* those that are not idle */
     TAILQ_HEAD(, session) idle;    /* least recently used first */
     TAILQ_HEAD(, session) starved; /* eldest first */
     uv_timer_t starved_timer;
