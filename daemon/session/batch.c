@@ -37,13 +37,24 @@ struct tally {
     size_t count;
     size_t scratch; /* the most that one needs */
     size_t records;
+    size_t most_records; /* beyond which a snapshot is written in their place */
     double work;
     bool has_slow_call;
 };
 
+/* A record too large for one commit is mostly as large as a snapshot, whose parts are committed one
+ * by one. Not so a dyad with many components: that is better stored alone than the whole sum. */
+static size_t most_records(const struct cost *first)
+{
+    size_t size = first->record + JOURNAL_OVERHEAD;
+    return size > PART_SIZE && size <= snapshot_bound(&first->outline) / 8 ? size : PART_SIZE;
+}
+
 static struct tally add_cost(struct tally tally, const struct cost *cost, bool is_stored)
 {
     tally.count++;
+    if (tally.records == 0)
+        tally.most_records = most_records(cost);
     tally.scratch = cost->scratch > tally.scratch ? cost->scratch : tally.scratch;
     tally.records += is_stored && cost->record ? cost->record + JOURNAL_OVERHEAD : 0;
     tally.work += cost->work;
@@ -51,10 +62,9 @@ static struct tally add_cost(struct tally tally, const struct cost *cost, bool i
     return tally;
 }
 
-/* A record too large for one commit is as large as a snapshot, which is written in its place. */
 static size_t journal_capacity(const struct tally *tally)
 {
-    return tally->records <= PART_SIZE ? tally->records : 0;
+    return tally->records <= tally->most_records ? tally->records : 0;
 }
 
 static bool would_overflow(const struct runtime *runtime, const struct tally *before,
@@ -63,7 +73,7 @@ static bool would_overflow(const struct runtime *runtime, const struct tally *be
     /* While every worker is busy, quick calls go in batches that the loop can run itself. */
     bool must_stay_quick = !before->has_slow_call && !runtime_has_idle_worker(runtime);
     return after->count > MAX_CALLS || (must_stay_quick && after->work > QUICK_WORK) ||
-           (before->records <= PART_SIZE && after->records > PART_SIZE);
+           (before->records <= before->most_records && after->records > after->most_records);
 }
 
 bool make_room_for_session(struct session *session, size_t memory, struct fault *fault)

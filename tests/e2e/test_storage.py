@@ -200,6 +200,18 @@ def test_disk_use_follows_the_state(daemon, wire):
     assert stream.resume(wire).t == 1000
 
 
+def test_a_trial_with_many_components_does_not_rewrite_the_sum(daemon, wire, rng):
+    n = 900
+    wire.ask("open", session="s", learner="pca", n=n, k=146, binary=True)
+    [(generation,)] = sql(daemon, "SELECT generation FROM sessions")
+    wire.pipeline([request("update", session="s", x=x, binary=True) for x in rng.random((2, n))])
+    entries = sql(daemon, "SELECT generation, t, length(bytes) > 1 << 20 FROM journal")
+    assert entries == [(generation, 1, True), (generation, 2, True)]
+    daemon.kill()
+    with daemon.start().connect() as again:
+        assert again.ask("stats", session="s")["t"] == 2
+
+
 def test_start_up_reads_no_sessions(daemon):
     def bytes_read_by_a_restart():
         daemon.stop()
