@@ -2,8 +2,12 @@ import itertools
 
 import numpy as np
 import pytest
+import threadpoolctl
 
 from support.daemon import Daemon
+
+# The tests run side by side, and BLAS threads that wait for a core spin.
+threadpoolctl.threadpool_limits(1)
 
 
 @pytest.fixture
