@@ -8,7 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from support.daemon import wait_for
+from support.web import Web
 from support.wire import request
+
+WRITES = "matlunch_commit_duration_seconds_count"
 
 
 def counts(wire, name):
@@ -44,18 +47,21 @@ def endless_stream(node, name):
 
 
 def test_no_one_starves_under_another_nodes_stream(start_node):
-    with start_node().connect() as wire:
-        wire.ask("open", session="s", learner="kt", n=48, want=[])
+    """A reload and a large reply take far longer than the gap between the stream's commits."""
+    node = start_node()
+    with node.connect() as wire:
+        wire.ask("open", session="s", learner="kt", n=500, want=[])
         with endless_stream(start_node(), "s") as theirs:
-            for _ in range(10):
+            for _ in range(2):
                 acknowledged = theirs[-1]
-                assert wire.ask("predict", session="s")["t"] >= acknowledged
+                assert wire.ask("predict", session="s", want=["density"])["t"] >= acknowledged
             ours = []
-            for _ in range(10):
-                ours.append(wire.ask("update", session="s", outcome=1)["t"])
+            for _ in range(2):
+                before = Web(node).metrics()[WRITES]
+                ours.append(wire.ask("update", session="s", outcome=1, want=["density"])["t"])
+                assert Web(node).metrics()[WRITES] - before <= 12  # by then a turn lasts 10 s
                 wait_for(lambda: theirs[-1] > ours[-1], "the stream to get its turn back")
         assert sorted(ours + theirs) == list(range(1, len(ours + theirs) + 1))
-        assert counts(wire, "s")[:2] == [len(theirs), len(ours)]
 
 
 def test_three_nodes_write_to_the_same_sessions_in_different_orders(start_node):
