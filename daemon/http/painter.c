@@ -3,19 +3,33 @@
 #include "daemon/http/picture.h"
 #include "protocol/snapshot.h"
 
+#include <sys/resource.h>
+#include <time.h>
+
 /* In the units of matlunch_work_bound. A worker may be borrowed for about one slice of a batch. */
 #define SLOW_WORK 5e8
 #define WORK_PER_SNAPSHOT_BYTE 100.0
 
+enum {
+    NICENESS = 10 /* about a tenth of a core that a worker wants too */
+};
+
+static uint64_t thread_nanoseconds(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 static void paint(struct job *job)
 {
     struct painting *painting = OWNER(job, struct painting, job);
-    uint64_t began = uv_hrtime();
+    uint64_t began = thread_nanoseconds();
     struct model copy = {0};
     if (snapshot_decode(painting->snapshot, painting->snapshot_size, &copy, &painting->fault))
         painting->text = picture_draw(&copy, &painting->fault);
     model_clear(&copy);
-    painting->time = uv_hrtime() - began;
+    painting->time = thread_nanoseconds() - began;
 }
 
 static void conclude(struct job *job)
@@ -31,6 +45,8 @@ static void conclude(struct job *job)
 static void run_thread(void *argument)
 {
     struct painter *painter = argument;
+    /* On Linux, niceness belongs to the thread. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     paint(&painter->slow->job);
     uv_async_send(&painter->doorbell);
 }

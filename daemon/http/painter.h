@@ -5,7 +5,7 @@
 
 #include "daemon/runtime/runtime.h"
 
-/* Slow paintings take turns on a thread of their own, so that they never hold up a worker. */
+/* Slow paintings take turns on a thread of their own, which gives way to the workers. */
 struct painter {
     struct runtime *runtime;
     size_t memory;         /* held by all paintings */
@@ -21,7 +21,7 @@ struct painting {
 
     char *text; /* of picture_draw, or NULL with a fault */
     struct fault fault;
-    uint64_t time; /* nanoseconds that it took */
+    uint64_t time; /* nanoseconds of processor time */
 
     struct painter *painter;
     struct job job;

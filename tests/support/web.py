@@ -16,7 +16,7 @@ class Web:
 
     def fetch(self, path, headers=None, method="GET", body=None):
         """The response, with its body under `text`."""
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=100)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=300)
         try:
             connection.request(method, path, body, headers or {})
             response = connection.getresponse()
