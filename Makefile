@@ -60,6 +60,5 @@ help: ## this list
 	    awk -F '|' '{ printf "%-24s %s\n", $$1, $$2 }'
 
 # Every folder brings its own targets.
-include daemon/http/rules.mk
-include $(wildcard clients/rules.mk clients/examples/rules.mk systemd/rules.mk tests/rules.mk tests/*/rules.mk .ci/rules.mk)
+include $(wildcard */rules.mk */*/rules.mk) .ci/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -11,6 +11,7 @@ $(BUILD)/matlunch: $(PYTHON_SOURCES)
 	@cd clients/python && cp --parents $(^:clients/python/%=%) $(abspath $(BUILD))/zipapp
 	@$(PYTHON) -m compileall -q -b -s $(BUILD)/zipapp --invalidation-mode unchecked-hash $(BUILD)/zipapp
 	@$(PYTHON) -m zipapp $(BUILD)/zipapp -m matlunch.cli.main:run -p "$$(command -v $(PYTHON))" -o $@
+	@chmod +x $@
 
 demo: NEED = build client demo
 demo: deps ## install what is missing, build, and learn from 1,797 handwritten digits

@@ -45,6 +45,7 @@ install: deps ## install under PREFIX (/usr/local), staged in DESTDIR if that is
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libmatlunch.so"
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(BUILD)/man/*.1
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/matlunchd.socket
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/matlunch" systemd/haproxy.cfg
 	@$(call install_filled,systemd/matlunchd.service.in,$(UNITDIR)/matlunchd.service)
 	@$(call install_filled,systemd/matlunch.pc.in,$(LIBDIR)/pkgconfig/matlunch.pc)
 	@$(call install_filled,$(BUILD)/man/matlunchd.8,$(MANDIR)/man8/matlunchd.8)
@@ -60,6 +61,7 @@ uninstall: ## undo make install; stored sessions and edited settings stay
 	rm -f "$(DESTDIR)$(UNITDIR)"/matlunchd.service "$(DESTDIR)$(UNITDIR)"/matlunchd.socket
 	rm -f "$(DESTDIR)$(MANDIR)"/man1/matlunch.1 "$(DESTDIR)$(MANDIR)"/man1/matlunch-*.1
 	rm -f "$(DESTDIR)$(MANDIR)"/man8/matlunchd.8
+	rm -f "$(DESTDIR)$(PREFIX)"/share/matlunch/haproxy.cfg
 	if cmp -s systemd/matlunchd.default "$(SETTINGS)"; then rm "$(SETTINGS)"; fi
 	$(refresh_linker)
 

@@ -23,13 +23,11 @@ test-unit: $(UNIT_TESTS:=.run)
 %.run: %
 	@$<
 
-# Unpacked and not installed, since installing the package would start a Prometheus server.
-build/tools/promtool:
-	@mkdir -p $(@D)
-	cd $(@D) && apt-get download -qq prometheus && dpkg-deb --fsys-tarfile prometheus_*.deb | \
-	    tar -xm --strip-components=3 ./usr/bin/promtool && rm prometheus_*.deb
+# For promtool.
+build/tools/prometheus:
+	@.ci/unpack-packages $@ prometheus
 
-test-e2e: all build/tools/promtool
+test-e2e: all build/tools/prometheus
 	$(PYTEST) -n $(JOBS) tests/e2e $(PYTEST_FLAGS)
 
 sanitized = $(MAKE) --no-print-directory -j$(JOBS) --output-sync BUILD=$(BUILD)/$(1) \

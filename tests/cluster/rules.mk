@@ -2,12 +2,9 @@ SERVERS := build/tools/servers
 
 .PHONY: test-cluster run-cluster test-cluster-asan test-cluster-tsan bench-cluster
 
-# Unpacked and not installed, since installing the packages would start both as system services.
 $(SERVERS):
-	@rm -rf $@.partial && mkdir -p $@.partial
-	cd $@.partial && apt-get download -qq postgresql-15 haproxy && \
-	    for package in *.deb; do dpkg-deb -x $$package . && rm $$package || exit; done
-	@rm -rf $@.partial/usr/lib/postgresql/15/lib/bitcode && mv $@.partial $@
+	@.ci/unpack-packages $@ postgresql-15 haproxy
+	@rm -rf $@/usr/lib/postgresql/15/lib/bitcode
 
 test-cluster bench-cluster test-cluster-asan test-cluster-tsan: NEED = build client test cluster
 test-cluster: deps ## start PostgreSQL, HAProxy and daemons in a scratch folder, and break them

@@ -17,7 +17,7 @@ from support.daemon import BUILD, ROOT, wait_for
 from support.web import Web
 from support.wire import array_in, binary_request, request
 
-PROMTOOL = ROOT / "build" / "tools" / "promtool"
+PROMTOOL = ROOT / "build/tools/prometheus/usr/bin/promtool"
 TOKEN = "open:sesame-0123456789"
 PRIVATE = ["/", "/main.js", "/metrics", "/api/list", "/api/stats?session=s",
            "/api/picture?session=s", "/nowhere"]
