@@ -5,7 +5,7 @@
 #include "protocol/model.h"
 
 size_t snapshot_size(const struct model *model);
-void snapshot_encode(const struct model *model, void *bytes);
+void snapshot_encode(const struct model *model, void *to);
 
 /* The most bytes in a snapshot of a model with this outline. */
 size_t snapshot_bound(const struct outline *outline);

@@ -24,8 +24,6 @@ static bool measure(const json_t *array, const char *member, size_t *rows, size_
     bool is_nested = json_is_array(json_array_get(array, 0));
     *rows = is_nested ? json_array_size(array) : 0;
     *columns = json_array_size(is_nested ? json_array_get(array, 0) : array);
-    if (*columns == 0)
-        return refuse(fault, FAULT_BAD_REQUEST, "%s must be an array that holds numbers", member);
     for (size_t row = 1; row < *rows; row++)
         if (json_array_size(json_array_get(array, row)) != *columns)
             return refuse(fault, FAULT_BAD_REQUEST,
@@ -71,6 +69,8 @@ static bool decode_text(struct sent_trial *sent, const json_t *real, const json_
     const char *member = trial_member(sent->trial.kind);
     if (!measure(real, member, &sent->rows, &sent->columns, fault))
         return false;
+    if (sent->columns == 0)
+        return refuse(fault, FAULT_BAD_REQUEST, "%s must be an array that holds numbers", member);
     size_t rows = sent->rows, columns = sent->columns;
     if (imaginary && !measure(imaginary, member, &rows, &columns, fault))
         return false;
