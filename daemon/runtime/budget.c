@@ -8,15 +8,16 @@ enum {
     LARGEST_HEAP_BLOCK = 32 << 20, /* the most that glibc allows */
 };
 
-/* Each thread has a heap of its own, and each would keep up to 64 MiB at its top. */
+/* Each thread's heap keeps up to twice the block at its top. With a large budget that saves
+ * faulting in every attachment afresh; with a small one it must be less. */
 void budget_init(struct budget *budget, size_t limit)
 {
     *budget = (struct budget){.limit = limit};
     size_t block = limit / 128 > LEAST_MAPPED_BLOCK ? limit / 128 : LEAST_MAPPED_BLOCK;
-    if (block < LARGEST_HEAP_BLOCK) {
-        mallopt(M_MMAP_THRESHOLD, (int)block);
-        mallopt(M_TRIM_THRESHOLD, 2 * (int)block);
-    }
+    if (block > LARGEST_HEAP_BLOCK)
+        block = LARGEST_HEAP_BLOCK;
+    mallopt(M_MMAP_THRESHOLD, (int)block);
+    mallopt(M_TRIM_THRESHOLD, 2 * (int)block);
 }
 
 /* What is freed in the middle of one heap stays resident, and is of no use to another. */
