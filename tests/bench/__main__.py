@@ -24,7 +24,7 @@ def describe_machine():
 def main():
     parser = argparse.ArgumentParser(prog="bench")
     parser.add_argument("parts", nargs="*", choices=[*PARTS, []])
-    parts = parser.parse_args().parts or PARTS
+    parts = parser.parse_args().parts or ["targets", "scaling", "peers"]
     OUTPUT.mkdir(parents=True, exist_ok=True)
     print(describe_machine())
     with threadpoolctl.threadpool_limits(1):

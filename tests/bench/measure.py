@@ -60,8 +60,11 @@ def dense_updates(count, n, distinct=8):
 def open_at_full_rank(wire, n, session="s", **settings):
     """Early trials are cheap, because most of the spectrum deflates. Timing starts after them."""
     wire.ask("open", session=session, n=n, binary=True, **{"want": [], **settings})
-    wire.pipeline([binary_request("update", "x", x, session=session, want=[])
-                   for x in unit_rows(n + 64, n, seed=1)])
+    rows = unit_rows(n + 64, n, seed=1)
+    if settings["learner"] != "kt" and n > 1024:  # the same sum, far sooner
+        wire.pipeline([binary_request("update", "loss", rows.T @ rows, session=session, want=[])])
+        rows = rows[:64]
+    wire.pipeline([binary_request("update", "x", x, session=session, want=[]) for x in rows])
 
 
 def pipelined_seconds(wire, requests):

@@ -1,6 +1,6 @@
 .PHONY: bench
 
-# PARTS picks among targets, scaling, sizing, peers and watching. Results go to $(BUILD)/bench/.
+# PARTS picks among targets, scaling and peers, which are the default, and sizing and watching.
 bench: NEED = build client bench
 bench: deps ## measure speed against dsyevd, Redis, NumPy and scikit-learn (PARTS=targets is quick)
 	@$(MAKE) --no-print-directory -j$(JOBS) all

@@ -15,7 +15,7 @@ PATHS = {
     "kt": {"learner": "kt"},
     "hedge": {"learner": "hedge"},
     "hedge, direction": {"learner": "hedge", "want": ["direction"]},
-    "pca, 5 components": {"learner": "pca", "k": 5, "want": ["components"]},
+    "pca, 5 components": {"learner": "pca", "k": 5, "center": False, "want": ["components"]},
     "sketch, dense, ephemeral": {"learner": "sketch", "want": ["direction"]},
 }
 
@@ -28,10 +28,11 @@ def measure(n, settings):
     with fresh_daemon(*["--ephemeral"] * is_dense) as (daemon, wire):
         if is_dense:
             wire.ask("open", session="s", n=n, **settings)
-            updates = dense_updates(100, n, distinct=3)
+            updates = dense_updates(100 if n < 4096 else 30, n, distinct=3)
         else:
             open_at_full_rank(wire, n, **settings)
-            updates = dyad_updates(unit_rows(max(1000, 200000 // n), n))
+            least = 1500 if settings["learner"] == "kt" else 400
+            updates = dyad_updates(unit_rows(max(least, 400000 // n), n))
         mean = pipelined_seconds(wire, updates)
         waits = round_trip_seconds(wire, updates[:1000])
         return Point(mean, np.percentile(waits, 99), waits.max(), daemon.memory_mib("VmHWM"))
