@@ -152,7 +152,7 @@ static void settle(struct argp_state *state)
         options->host = "127.0.0.1";
     int places = options->is_ephemeral + (*options->state_dir != 0) + (options->store_url != NULL);
     if (places > 1)
-        argp_error(state, "one of --ephemeral, --state-dir and --store cannot go with another");
+        argp_error(state, "--ephemeral, --state-dir and --store cannot go with each other");
     if (places == 0)
         find_state_dir(state);
 }

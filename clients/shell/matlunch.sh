@@ -31,9 +31,10 @@ exchange() {
             '{op: "auth", $session, token: env.MATLUNCH_TOKEN} | del(.token | nulls)'
         cat
     } | connect | jq -nc --unbuffered '
-        def fail: "matlunch.sh: \(tojson)\n" | halt_error(1);
+        def fail: "matlunch.sh: \(gsub("[[:cntrl:]]"; "?"))\n" | halt_error(1);
         def checked: if .ok then . else .error.message | fail end;
-        ((try input catch ("no answer from matlunchd" | fail)) | checked | empty), (inputs | checked)'
+        ((try input catch ("no answer; check that matlunchd is running" | fail)) | checked | empty),
+        (inputs | checked)'
 }
 
 IFS= read -r first || [ "$first" ] || { echo "matlunch.sh: no rows" >&2; exit 1; }
@@ -42,7 +43,7 @@ open=$(jq -nc --arg session "$session" --arg learner "$learner" --arg row "$firs
     '{op: "open", $session, $learner, n: ($row | split(",") | length), want: []} + $settings')
 opened=$(printf '%s\n' "$open" | exchange)
 if ! printf '%s\n' "$opened" | jq -e '.t == 0' >/dev/null; then
-    echo "matlunch.sh: the session already has trials" >&2
+    echo "matlunch.sh: the session already has trials; choose another name" >&2
     exit 1
 fi
 

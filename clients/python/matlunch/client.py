@@ -21,6 +21,8 @@ def _address(host: str | None, port: int | None, socket: Path | None) -> tuple[s
         if host is not None or port is not None:
             raise Error("bad_request", "give a socket or a host and port, not both")
         return os.fspath(socket)
+    if not isinstance(host, str | None):
+        raise Error("bad_request", f"the host is {host!r}; give a name, or write port={host!r}")
     if host is None and port is None and os.environ.get("MATLUNCH_SOCKET"):
         return os.environ["MATLUNCH_SOCKET"]
     number = str(os.environ.get("MATLUNCH_PORT") or 7070) if port is None else str(port)
@@ -129,6 +131,8 @@ class Client:
 
     def import_(self, name: str, snapshot: bytes, *, shared: bool = False) -> Session:
         """Makes the session `name`, which must not exist, from what `export` returned."""
+        if isinstance(snapshot, str | os.PathLike):
+            raise Error("bad_request", "give the snapshot's bytes, not the name of its file")
         return self._start(name, shared, Kind.ONCE, encode("import", snapshot, session=name))
 
     def export(self, name: str) -> bytes:

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections import deque
 from collections.abc import Mapping, Sized
@@ -32,6 +33,15 @@ def fields(want: Want) -> list[str] | None:
 def predictable(want: list[str] | None) -> list[str]:
     """Those of the fields that describe the prediction rather than a trial."""
     return [field for field in want or [] if field not in ("distance", "contributions")]
+
+
+def _labelled(trials: Iterable[Trial], labels: Iterable[Any]) -> Iterator[Trial]:
+    ended: Any = object()
+    for trial, y in itertools.zip_longest(trials, labels, fillvalue=ended):
+        if trial is ended or y is ended:
+            raise Error("bad_request", f"the {'labels' if y is ended else 'trials'} ran out first; "
+                                       "give one label for each trial")
+        yield Trial(trial.x, y, trial.loss, trial.matrix, trial.outcome)
 
 
 def _check_identity(name: str, seed: int, connection: Connection) -> None:
@@ -149,7 +159,8 @@ class Session:
                learn: bool = True, live: bool | None = None) -> Generator[Reply, None, None]:
         """Yields one reply per trial, in order, with up to 1,000 trials or 32 MiB in flight.
 
-        trials    any iterable of vectors (such as a 2-D array), mappings or Trial objects
+        trials    any iterable of vectors (such as a 2-D array), mappings or Trial objects, or a
+                  pandas DataFrame
         y         their labels, for eg and winnow
         learn     False scores the trials and learns nothing
         live      whether the source may block. If so it is read in another thread, and replies
@@ -163,6 +174,9 @@ class Session:
         The stream runs ahead of its replies. If you leave it early, the trials learned are the
         first ones of the source, and `t` tells how many; a few more may have been read from it.
         """
+        if isinstance(trials, str | Mapping):
+            raise Error("bad_request", f"the trials are a {type(trials).__name__}; give rows, such "
+                                       "as a 2-D array. `matlunch stream` reads files")
         if live is None:
             live = not (isinstance(trials, Sized) and (y is None or isinstance(y, Sized)))
         if isinstance(trials, Sized) and isinstance(y, Sized) and len(trials) != len(y):
@@ -181,9 +195,12 @@ class Session:
 
     def _encode_all(self, head: bytes, items: Iterable[Any],
                     labels: Iterable[Any] | None) -> Iterator[Request]:
-        trials = (item if isinstance(item, Trial) else Trial(item) for item in items)
+        if hasattr(items, "iterrows"):  # a DataFrame would yield its columns' names
+            items = (row for _, row in items.iterrows())
+        trials: Iterator[Trial] = (item if isinstance(item, Trial) else Trial(item)
+                                   for item in items)
         if labels is not None:
-            trials = (trial._replace(y=y) for trial, y in zip(trials, labels, strict=True))
+            trials = _labelled(trials, labels)
         return (self._encode(head, trial) for trial in trials)
 
     def _encode(self, head: bytes, trial: Trial) -> Request:
@@ -217,5 +234,6 @@ class Session:
         for problem, odd in (("unknown", set(names) - set(features)),
                              ("missing", set(features) - set(names))):
             if odd:
-                raise Error("bad_request", f"feature {min(odd, key=str)!r} is {problem}")
+                raise Error("bad_request", f"feature {min(odd, key=str)!r} is {problem}; "
+                                           "the session's are in its config['features']")
         return [values[name] for name in features]

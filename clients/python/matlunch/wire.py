@@ -115,7 +115,9 @@ def encode_array(member: str, values: Any, shape: tuple[int, ...]) -> Request:
         found, data = values.shape, values.tobytes()
     # The daemon sees only a length, so it would take a 2 x 2 matrix for a vector of 4.
     if found != shape:
-        raise Error("bad_request", f"{member} has shape {found}; the session takes {shape}")
+        advice = ("; update and score take one trial, and stream and learn take many"
+                  if len(found) != len(shape) else "")
+        raise Error("bad_request", f"{member} has shape {found}; the session takes {shape}{advice}")
     head = f',"{member}":{{"binary":"{kind}"}},"attachment":{len(data)}'
     return Request(head.encode(), data)
 

@@ -61,8 +61,8 @@ def test_a_new_session_and_its_summary(run, client, data):
 def test_a_file_is_never_learned_twice(run, client, data):
     run("stream", "-", *KT, input=as_csv(ROWS[:100]))
     assert "--resume" in run("stream", data, *KT, status=5).stderr
-    for _ in range(2):
-        run("stream", data, "--session", "s", "--resume")
+    for line in (101, 301):
+        assert f"up to line {line} " in run("stream", data, "--session", "s", "--resume").stderr
     run("stream", "-", "--session", "s", "--resume", input=as_csv(ROWS[:5]), status=5)
     run("stream", "-", "--session", "s", "--append", input=as_csv(ROWS[:9, ::-1], "d,c,b,a\n"))
     close(client.open("s").predict().density, kt_density(np.vstack([ROWS, ROWS[:9]])))
@@ -82,6 +82,7 @@ def test_a_bad_row_stops_the_run_and_resume_completes_it(run, client, data, tmp_
 
 def test_mistakes_have_statuses_and_leave_nothing_behind(run, client, data, tmp_path):
     run("stream", data, status=2)
+    assert "matlunch stream --help" in run("stream", data, "--half_life", 9, status=2).stderr
     run("stream", data, *KT, "--ignore", "z", "--output", "out.csv", status=2)
     run("stream", data, "--learner", "eg", status=2)
     run("stream", data, "--learner", "kt", "--eta", "1", status=1)

@@ -183,3 +183,24 @@ def test_tls_verifies_the_certificate_and_its_name(daemon, tmp_path):
         trials = [Trial(loss=np.diag(np.arange(200.0)))] * 20
         close([reply.density[0, 0] for reply in session.stream(trials, want="density")], 1)
         assert relay.first_lines == [{"op": "auth", "session": "s"}]
+
+
+def test_a_data_frame_is_learned_by_rows_and_by_name(client):
+    class Frame(list):
+        def iterrows(self):
+            return enumerate(dict(zip(self, row)) for row in ROWS[:20, ::-1])
+
+    session = client.open("s", "kt", features=list("abcd"))
+    close(session.learn(Frame("dcba")).density, kt_density(ROWS[:20]))
+
+
+def test_slips_of_the_hand_say_what_to_do(client):
+    session = client.open("s", "eg", n=4)
+    for slip, advice in [(lambda: matlunch.Client(7070), "port=7070"),
+                         (lambda: client.import_("copy", "file"), "bytes"),
+                         (lambda: session.learn("rows.csv"), "matlunch stream"),
+                         (lambda: session.update(ROWS, 1), "learn take many"),
+                         (lambda: session.learn(iter(ROWS), iter([1])), "labels ran out"),
+                         (lambda: session.learn(iter([]), iter([1])), "trials ran out")]:
+        with pytest.raises(matlunch.Error, match=advice):
+            slip()

@@ -12,6 +12,7 @@ from matlunch.cli.terminal import Failure
 pytestmark = pytest.mark.plain
 
 CLEAN = "a,b,c\n1.5,-2,3\n4,5.25,6\n"
+R_TABLE = '"a" "b" "c"\n"1" 1.5 -2 3\n"2" 4 5.25 6\n'
 NAMES, VALUES = ["a", "b", "c"], [[1.5, -2, 3], [4, 5.25, 6]]
 
 
@@ -55,6 +56,10 @@ def table(tmp_path):
     (CLEAN.encode("utf-16"), "--encoding utf-16", NAMES),
     (gzip.compress(CLEAN.encode()), "", NAMES),
     ("re,im,j" + CLEAN[5:], "", ["re", "im", "j"]),
+    (CLEAN.replace(",", " "), "", NAMES),
+    ("Pump readings\n\n# " + CLEAN.replace(",", " ").replace("\n", "\n\n"), "", NAMES),
+    ("Pump readings\n" + CLEAN[6:].replace(",", " "), "", None),
+    (R_TABLE, "--drop-lines 1 --no-header --ignore 1", None),
     (CLEAN[6:], "", None),
     (CLEAN[6:].replace(",", "  "), "", None),
     ("0,1,2" + CLEAN[5:], "--header", ["0", "1", "2"]),
@@ -99,6 +104,16 @@ def test_same_numbers_as_the_clean_file(table, content, flags, names):
     ("a;b\n1.25;2\n1,5;2\n", "", ["line 3, column 1 (a)", "--decimal comma"]),
     ("Mon,1,2\nTue,3,4\n", "--ignore 1", ["line 1", "--header or --no-header"]),
     ("0,1,2" + CLEAN[5:], "", ["line 1", "--header or --no-header"]),
+    ("0,1,2\n7,8,9\n", "", ["line 1", "--header or --no-header"]),
+    ("0,1\n7.5,8.0\n", "", ["line 1", "--header or --no-header"]),
+    (",0,1\n0,7,8\n", "--ignore 1", ["line 1", "--header or --no-header"]),
+    ("2019,2020,2021" + CLEAN[5:], "", ["line 1", "--header or --no-header"]),
+    (R_TABLE, "", ["line 2", "--drop-lines 1 --no-header --ignore 1"]),
+    (R_TABLE.replace('"', ""), "", ["line 2", "--drop-lines 1 --no-header --ignore 1"]),
+    (" a b\n0 1.5 2\n", "", ["line 2", "unnamed index"]),
+    ("a b c\n1 oops 3\n4 5 6\n", "", ["line 2, column 2 (b)", "not a number"]),
+    ("Unnamed: 0,a,b\n0,1,2\n", "", ["column 1 has no name", "--ignore 1"]),
+    ('{"a":{"0":1,"1":2},"b":{"0":3,"1":5}}', "", ["whole table", "lines=True"]),
     ("Site,Leeds\n" + CLEAN, "", ["line 2", "--drop-lines"]),
     ("day,a,b\nMon,1,2\nTotal,1,2\n", "--ignore day", ["line 3", "--drop-lines 3"]),
     (",a,b\n0,1,2\n", "", ["column 1 has no name", "--ignore 1"]),
@@ -131,6 +146,19 @@ def test_a_message_names_the_cause(table, content, flags, expected):
 ], ids=lambda _: "")
 def test_complex_cells(table, content):
     assert [row.values for row in table(content, "--space complex").rows()] == [[1 + 2j, -0.35j, 4]]
+
+
+def test_row_numbers_are_not_learned_unasked(table):
+    numbered = "".join(f"{day},{day / 7},0.5\n" for day in range(736389, 736401))
+    with pytest.raises(Failure, match="--ignore 1, or keep it with --columns 1-3"):
+        next(table(numbered).unnumbered_rows())
+    for content, flags in [(numbered, "--ignore 1"), (numbered, "--columns 1-3"),
+                           (numbered.replace("736392,", "5,"), "")]:
+        assert [row.line for row in table(content, flags).unnumbered_rows()] == list(range(1, 13))
+    rows = table("1,0.5\n2,0.5\n3,x\n").unnumbered_rows()
+    assert [next(rows).line, next(rows).line] == [1, 2]
+    with pytest.raises(Failure, match="line 3"):
+        next(rows)
 
 
 def test_random_numbers_survive_every_delimiter_and_mark(table):

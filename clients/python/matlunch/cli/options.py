@@ -128,8 +128,8 @@ def add_stream(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the results").add_argument
     add("--want", type=names, action="extend", metavar="FIELD,...",
-        help="density, direction, eigenvalues, components, subspace, weights, choice, distance, "
-        "contributions")
+        help="density, direction, eigenvalues, components, variances, subspace, weights, choice, "
+        "distance, contributions")
     add("--json", action="store_true", help="print each reply as a line")
     add("--output", metavar="FILE", help="write a CSV of each row's results; - for standard output")
     add("--plot", metavar="FILE", help="draw the regret and the spectrum, as .png, .svg or .pdf")
@@ -160,4 +160,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     restore.add_argument("file", metavar="FILE", help="- for standard input")
     for each in commands.choices.values():
         add_connection(each)
-    return parser.parse_args(arguments)
+    flags, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        commands.choices[flags.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+    return flags

@@ -31,6 +31,17 @@ def is_title(line: str) -> bool:
     return bool(has_words) or not re.search(r"\d", line)
 
 
+def spaced_cells(line: str) -> list[str]:
+    return trimmed(next(csv.reader([line.removeprefix("# ")], delimiter=" ",
+                                   skipinitialspace=True), []))
+
+
+def heads(line: str, row: list[str]) -> bool:
+    """Whether words belong to the table above this row. Row numbers may have no name."""
+    lacking = len(row) - len(spaced_cells(line))
+    return lacking == 0 or (lacking == 1 and row[0] in ("0", "1") and len(row) > 2)
+
+
 class CsvSource(Source):
     """Looks no further ahead than it must, so that a pipe is answered row by row."""
 
@@ -40,7 +51,9 @@ class CsvSource(Source):
         self.rows = self._records(lines, skipped)
         self._first_line, first = next(self.rows)
         if self._is_header(first):
-            first[0] = first[0].removeprefix("# ")  # as numpy.savetxt marks a header
+            if self.delimiter == " " and first[0] == "#":  # as numpy.savetxt marks a header
+                del first[0]
+            first[0] = first[0].removeprefix("# ")
             self.names = [" ".join(cell.split()) for cell in trimmed(first)]
         else:
             self.rows = itertools.chain([(self._first_line, first)], self.rows)
@@ -49,15 +62,24 @@ class CsvSource(Source):
 
     def _find_table(self, lines: Iterator[str]) -> tuple[Iterator[str], str, int]:
         """Passes over blank lines and titles to the first line that a delimiter splits."""
-        skipped = titles = 0
+        skipped = 0
+        titles: dict[int, str] = {}
         for line in lines:
             ahead = [line]
             while "".join(ahead).count('"') % 2 and len(ahead) < LONGEST_TITLE:
                 ahead.append(next(lines, ""))  # a quoted cell may span lines
             if delimiter := self._delimiter_of(ahead):
-                return itertools.chain(ahead, lines), delimiter, skipped
-            titles += bool(line.strip())
-            if len(ahead) > 1 or titles > LONGEST_TITLE or not is_title(line):
+                # Between spaces, column names look like a title until a row gives the width.
+                start, row = skipped, spaced_cells(line) if delimiter == " " else []
+                for index, title in reversed(titles.items()):
+                    if not (row and heads(title, row)):
+                        break
+                    start = index
+                above = (titles.get(index, "\n") for index in range(start, skipped))
+                return itertools.chain(above, ahead, lines), delimiter, start
+            if line.strip():
+                titles[skipped] = line
+            if len(ahead) > 1 or len(titles) > LONGEST_TITLE or not is_title(line):
                 raise self.failure(skipped + 1, "cannot split this into two or more columns; "
                                    "check its quotes, name the separator with --delimiter, or "
                                    f"leave it out with --drop-lines {skipped + 1}")
@@ -109,13 +131,17 @@ class CsvSource(Source):
                            f"or --no-header, or --drop-lines {self._first_line} if it is neither")
 
     def _counts_columns(self, cells: list[str]) -> bool:
-        """Whether this is 0,1,2,... above fractions: how pandas heads unnamed columns."""
-        cells = trimmed(cells)[not cells[0]:]
-        if len(cells) < 3 or cells != [str(index) for index in range(len(cells))]:
+        """Whether this is a run of years, or 0,1,2,... as pandas heads unnamed columns."""
+        counted = trimmed(cells)[not cells[0]:]
+        start = int(counted[0]) if re.fullmatch(r"(19|20)\d\d", counted[0]) else 0
+        if counted != [str(start + index) for index in range(max(2, len(counted)))]:
             return False
-        second = list(itertools.islice(self.rows, 1))
+        if len(trimmed(cells)) > 2:
+            return True
+        # A pair is likelier to be data, unless fractions follow. A pipe is not kept waiting.
+        second = [] if self.file.live else list(itertools.islice(self.rows, 1))
         self.rows = itertools.chain(second, self.rows)
-        return any("." in cell for _, row in second for cell in row)
+        return any(all("." in cell for cell in row) for _, row in second)
 
     def _checked(self, rows: Rows) -> Rows:
         held, totals_seen = None, False
@@ -136,6 +162,10 @@ class CsvSource(Source):
                                         f"with --drop-lines {held[0]}")
 
     def _too_wide(self, line: int, count: int) -> Exception:
-        return self.failure(line, f"{count} cells, where line {self._first_line} has {self.width}. "
-                            "Leave out a title or a stray line with --drop-lines, or name the "
-                            "separator with --delimiter")
+        advice = ("Leave out a title or a stray line with --drop-lines, or name the separator "
+                  "with --delimiter")
+        if self.names and (line, count) == (self._first_line + 1, self.width + 1):
+            advice += (". If each row begins with an unnamed index, as R and pandas may write, "
+                       f"pass --drop-lines {self._first_line} --no-header --ignore 1")
+        return self.failure(
+            line, f"{count} cells, where line {self._first_line} has {self.width}. {advice}")

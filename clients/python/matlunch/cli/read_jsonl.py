@@ -40,6 +40,12 @@ def is_matrix(value: Any) -> bool:
         isinstance(row, list) and len(row) == len(value) for row in value)
 
 
+def is_whole_table(value: Any) -> bool:
+    """Whether this is what pandas saves by default: each column a map from row number to cell."""
+    return isinstance(value, dict) and len(value) > 1 and all(
+        isinstance(column, dict) and all(map(str.isdigit, column)) for column in value.values())
+
+
 def cells_of(value: Any) -> list[Any]:
     if is_matrix(value):
         return list(itertools.chain.from_iterable(value))
@@ -74,13 +80,17 @@ class JsonSource(Source):
             if not text.strip():
                 continue
             try:
-                members = flattened(decode(text))
+                value = decode(text)
+                members = flattened(value)
             except (ValueError, TypeError, OverflowError, RecursionError) as error:
                 cause = (f"{error.msg} at character {error.pos + 1}"
                          if isinstance(error, json.JSONDecodeError) else error)
                 raise self.failure(line, f"not one JSON array or object ({cause}). jq -c '.[]' "
                                    "splits a JSON document into lines; --format csv reads "
                                    "delimited text") from None
+            if is_whole_table(value):
+                raise self.failure(line, "holds a whole table; from pandas, save it with "
+                                         "to_json(orient='records', lines=True)")
             vector = members.get("x")
             if isinstance(vector, list) and vector and isinstance(vector[0], (list, dict)) \
                     and not is_matrix(vector):

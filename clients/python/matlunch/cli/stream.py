@@ -97,7 +97,7 @@ class Run:
         if existing and existing["n"] != self._n:
             raise Failure(Status.CONFLICT, f"session {flags.session} has n = {existing['n']} and "
                           f"the file gives {self._n}; choose columns with --columns or --ignore")
-        self._rows = self._nonempty(table.rows())
+        self._rows = self._nonempty(table.rows() if existing else table.unnumbered_rows())
         if features and not existing:
             settings["features"] = features
         else:
@@ -144,10 +144,15 @@ class Run:
         if flags.session is None:
             say(f"new session {self.session.name}")
         if flags.resume:
-            passed = sum(1 for _ in itertools.islice(self._rows, t))
+            passed = line = 0
+            for row in itertools.islice(self._rows, t):
+                passed, line = passed + 1, row.line
             if passed < t:
                 raise Failure(Status.CONFLICT, f"session {self.session.name} has {t:,} trials and "
                               f"the file only {passed:,} rows; if they are new, pass --append")
+            if t:
+                say(f"taking the rows up to {self._table.source.where(line)} to be the {t:,} that "
+                    "the session has learned")
         elif t and not (flags.append or flags.shared or flags.score_only):
             raise Failure(Status.CONFLICT, f"session {self.session.name} already has {t:,} trials. "
                           "Pass --resume to skip that many rows, --append to learn them all, or "

@@ -15,6 +15,8 @@ from .options import span
 from .source import Input, Source
 from .terminal import Failure, Status, some
 
+COUNTED_ROWS = 10  # after which a column that rises by one is taken for an index
+
 
 class Row(NamedTuple):
     line: int
@@ -75,8 +77,9 @@ class Table:
         seen: dict[str, int] = {}
         for column in self.used:
             first = seen.setdefault(names[column], column)
-            if not names[column] or first != column:
-                fault = f"has the name of column {first + 1}" if names[column] else "has no name"
+            named = names[column] not in ("", "Unnamed: 0")  # pandas's index, once read back
+            if not named or first != column:
+                fault = f"has the name of column {first + 1}" if named else "has no name"
                 raise self.source.file.failure(
                     f"column {column + 1} {fault}; name it, or leave it out with --ignore "
                     f"{column + 1}. If a title stands above the names, use --drop-lines")
@@ -105,6 +108,25 @@ class Table:
                 self._started = True
                 label = values.pop().real if self.target else None
                 yield Row(line, values, label, [cells[column] for column in self.copied])
+
+    def unnumbered_rows(self) -> Iterator[Row]:
+        """As `rows`, but refuses a first column that counts the rows beside measurements."""
+        rows = self.rows()
+        ahead: list[Row] = []
+        counts = self.used[0] == 0 and not (self._flags.columns or self.source.file.live)
+        try:
+            while counts and len(ahead) < COUNTED_ROWS and (row := next(rows, None)):
+                ahead.append(row)
+                counts = row.values[0] == ahead[0].values[0].real // 1 + len(ahead) - 1
+        except Failure:
+            yield from ahead
+            raise
+        if counts and len(ahead) == COUNTED_ROWS and any(
+                value.real % 1 > 0 for value in ahead[-1].values):
+            raise self._failure(ahead[0].line, 0, "this rises by one a row, as an index does; "
+                                f"leave it out with {self._ignoring([0])}, or keep it with "
+                                f"--columns 1-{self.source.width}")
+        yield from itertools.chain(ahead, rows)
 
     def _find(self, flag: str, wanted: list[str]) -> list[int]:
         """A name wins over a number, and an exact name over one in another letter case."""
@@ -200,7 +222,7 @@ class Table:
         if message:
             raise self.source.failure(line, message)
         advice = "pass --skip-incomplete to leave out such rows"
-        if not self._started and missing[0] not in self.target:
+        if not self._started and missing[0] not in self.target and len(missing) < len(self.used):
             advice += f", or leave out the columns with {self._ignoring(missing)}"
         if self._flags.space == "classical" and not self._flags.absent_experts:
             advice += "; for eg, --absent-experts learns from the experts present"
