@@ -144,7 +144,7 @@ def test_a_live_pipe_is_answered_row_by_row_until_interrupted(start):
         print(line, file=process.stdin, flush=True)
         assert json.loads(process.stdout.readline())["t"] == t
     process.send_signal(signal.SIGINT)
-    assert process.wait() == 130 and "Traceback" not in process.stderr.read()
+    assert process.wait() == 130 and process.stderr.read().endswith("in place of --resume\n")
 
 
 def test_an_interrupt_leaves_a_result_for_every_row_learned(start, client, data):

@@ -235,11 +235,14 @@ class Run:
                     if self.session.refresh() == 0:
                         self._client.delete(self.session.name)
             return []
-        learned = f"{'at least ' * bool(self._unanswered and not is_refusal(error))}{rows:,} rows"
+        learned = (f"{'at least ' * bool(self._unanswered and not is_refusal(error))}{rows:,} "
+                   f"{'row was' if rows == 1 else 'rows were'} learned")
         if flags.shared or flags.append:
-            return [f"{learned} were learned, from t = {self._first_t:,}; `matlunch stats {name}` "
+            return [f"{learned}, from t = {self._first_t:,}; `matlunch stats {name}` "
                     "gives the count now, and --drop-lines leaves out the rows already learned"]
-        notes = [f"{learned} were learned; to go on, run this again with --session {name} --resume"]
+        notes = [f"{learned}; to go on, run this again with --session {name} --resume"]
+        if self._table.source.file.live:
+            notes.append("if the pipe will bring only new rows, pass --append in place of --resume")
         if self.session.created and isinstance(error, Failure):
             notes.append(f"to start over with other columns, first run: matlunch delete {name}")
         return notes
