@@ -2,10 +2,8 @@
 #ifndef SESSION_BATCH_H
 #define SESSION_BATCH_H
 
+#include "daemon/session/plan.h"
 #include "daemon/session/table.h"
-
-/* The most work, in the units of matlunch_work_bound, for the loop: about half a millisecond. */
-#define QUICK_WORK 4e6
 
 struct batch {
     struct session *session;
@@ -22,18 +20,13 @@ struct batch {
     uint64_t sent_at;    /* to the store, by uv_hrtime; 0 if it was not */
 };
 
-/* Takes calls from the head of the session's queue and reserves what they need. If it takes none it
- * returns NULL: with a fault when the first call does not fit, else because the queue has changed.
- */
-struct batch *batch_gather(struct session *session, struct fault *fault);
+/* The session as the next call to be served will find it. */
+struct subject batch_subject(const struct batch *batch);
 
 /* The job's `run`: serves the calls and prepares the write. */
 void batch_serve(struct job *job);
 
 /* Its calls must have gone elsewhere. */
 void batch_free(struct batch *batch);
-
-/* Makes room in the budget for a session of this size, or says why there is none. */
-bool make_room_for_session(struct session *session, size_t memory, struct fault *fault);
 
 #endif

@@ -85,6 +85,13 @@ void call_refuse(struct call *call, const struct fault *fault)
     call_finish(call);
 }
 
+void call_refuse_for_memory(struct call *call)
+{
+    struct fault fault;
+    refuse_for_memory(&fault);
+    call_refuse(call, &fault);
+}
+
 void pipeline_append(struct pipeline *pipeline, struct call *call)
 {
     if (pipeline->first)

@@ -59,6 +59,7 @@ void call_hold_output(struct call *call, size_t bytes);
 /* Its reply is final. */
 void call_finish(struct call *call);
 void call_refuse(struct call *call, const struct fault *fault);
+void call_refuse_for_memory(struct call *call);
 
 void pipeline_append(struct pipeline *pipeline, struct call *call);
 

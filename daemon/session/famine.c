@@ -20,10 +20,22 @@ static uint64_t time_in_vain(const struct session *session)
     return since ? uv_hrtime() - (since > moved_at ? since : moved_at) : 0;
 }
 
-bool famine_must_defer(const struct session *session)
+static bool must_defer(const struct session *session)
 {
     return session->table->store && has_elder(session) &&
            time_in_vain(session) < DEFERENCE_NANOSECONDS;
+}
+
+bool famine_make_room(struct session *session, size_t memory, struct fault *fault)
+{
+    struct budget *budget = &session->table->runtime->budget;
+    if (memory > budget_limit(budget, FOR_SESSIONS))
+        return refuse_beyond_limit(fault, "session", memory, budget_limit(budget, FOR_SESSIONS));
+    if (memory > session->memory &&
+        (must_defer(session) || !budget_make_room(budget, FOR_SESSIONS, memory - session->memory)))
+        return refuse_for_memory(fault);
+    session_hold(session, memory);
+    return true;
 }
 
 static void wake_all(uv_timer_t *timer)

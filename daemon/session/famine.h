@@ -5,8 +5,8 @@
 
 #include "daemon/session/table.h"
 
-/* Whether it must let those that have waited longer have memory first. */
-bool famine_must_defer(const struct session *session);
+/* Holds this much for the session, or says why not. Those that have waited longer come first. */
+bool famine_make_room(struct session *session, size_t memory, struct fault *fault);
 
 /* Memory was refused. Returns true if the session will be woken to try again, or false if it has
  * waited long enough, or nothing could free any. It may lose its model meanwhile. */

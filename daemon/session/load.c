@@ -1,9 +1,9 @@
 #include "daemon/session/load.h"
 
 #include "daemon/runtime/log.h"
-#include "daemon/session/batch.h"
+#include "daemon/session/famine.h"
 #include "daemon/session/journal.h"
-#include "daemon/session/serve.h"
+#include "daemon/session/plan.h"
 #include "protocol/snapshot.h"
 
 #include <inttypes.h>
@@ -143,6 +143,6 @@ bool load_row(struct session *session, struct fault *fault)
 
 bool load_model(struct session *session, struct fault *fault)
 {
-    return make_room_for_session(session, session->row.memory, fault) &&
+    return famine_make_room(session, session->row.memory, fault) &&
            begin_load(session, ERRAND_READ, fault);
 }

@@ -1,9 +1,8 @@
 #include "daemon/session/schedule.h"
 
-#include "daemon/session/batch.h"
 #include "daemon/session/famine.h"
+#include "daemon/session/gather.h"
 #include "daemon/session/load.h"
-#include "daemon/session/serve.h"
 #include "daemon/session/turn.h"
 
 /* ---- Saving ---- */
@@ -104,7 +103,7 @@ static void on_served(struct job *job)
 
 static bool serve_batch(struct session *session, struct fault *fault)
 {
-    struct batch *batch = batch_gather(session, fault);
+    struct batch *batch = gather_batch(session, fault);
     if (!batch && fault->code != FAULT_NONE)
         return false;
     if (!batch) {
@@ -167,11 +166,8 @@ static void advance(struct task *task)
 void schedule_call(struct sessions *sessions, struct call *call)
 {
     struct session *session = sessions_get(sessions, call->request.session, advance);
-    if (session) {
+    if (session)
         session_enqueue(session, call);
-    } else {
-        struct fault fault;
-        refuse_for_memory(&fault);
-        call_refuse(call, &fault);
-    }
+    else
+        call_refuse_for_memory(call);
 }

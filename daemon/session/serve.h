@@ -2,33 +2,7 @@
 #ifndef SESSION_SERVE_H
 #define SESSION_SERVE_H
 
-#include "protocol/reply.h"
-
-/* The session as a request finds it. */
-struct subject {
-    bool exists;
-    uint64_t t;
-    struct model *model; /* loaded if the session exists and the request needs it */
-    size_t max_dimension;
-};
-
-/* `delete` works on a session that is too damaged to load. */
-static inline bool needs_model(const struct request *request)
-{
-    return request->op != OP_DELETE && request->op != OP_IMPORT;
-}
-
-/* Upper bounds on what serving a request will take. */
-struct cost {
-    size_t reply;   /* bytes, until it has been sent */
-    size_t scratch; /* bytes, while it is served */
-    size_t record;  /* bytes of journal */
-    double work;    /* in the units of matlunch_work_bound */
-    bool creates;
-    struct outline outline; /* of the session, if it creates one */
-};
-
-struct cost serve_cost(const struct request *request, const struct subject *subject);
+#include "daemon/session/plan.h"
 
 enum effect {
     EFFECT_NONE,
