@@ -115,7 +115,7 @@ static bool start(struct server *server, const struct options *options)
     sessions_init(&server->sessions, &server->runtime, server->store, options->max_dimension);
     connections_init(&server->connections, &server->sessions, &policy, connection_limit(options));
 
-    server->listeners.connections = &server->connections;
+    listeners_init(&server->listeners, &server->connections);
     return start_http(server, options) && supervisor_adopt_sockets(&server->listeners) &&
            (!options->socket_path || listen_on_path(&server->listeners, options->socket_path)) &&
            (options->port < 0 || listen_on_port(&server->listeners, options->host, options->port));

@@ -2,6 +2,7 @@
 
 #include "protocol/limits.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -90,13 +91,17 @@ bool features_from_json(const json_t *array, struct features **result, struct fa
 bool features_from_text(const char *text, size_t size, struct features **features,
                         struct fault *fault)
 {
+    errno = 0;
     json_t *array = json_array();
     bool is_text = size > 0 && text[size - 1] == '\0';
     for (size_t at = 0; is_text && at < size; at += strlen(text + at) + 1)
         is_text = json_array_size(array) < MAX_CLASSICAL_DIMENSION &&
                   json_array_append_new(array, json_string(text + at)) == 0;
-    bool ok = is_text ? features_from_json(array, features, fault)
-                      : refuse(fault, FAULT_BAD_REQUEST, "the feature names are not readable");
+    bool ok = is_text && features_from_json(array, features, fault);
+    if (!is_text && errno == ENOMEM)
+        refuse_for_memory(fault);
+    else if (!is_text)
+        refuse(fault, FAULT_BAD_REQUEST, "the feature names are not readable");
     json_decref(array);
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "protocol/reply.h"
 
 #include "protocol/limits.h"
+#include "protocol/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ static void finish(struct reply *reply, json_t *object)
 {
     if (reply->attachment)
         put(&object, "attachment", count_to_json(reply->attachment_size));
-    reply->line = json_dumps(object, JSON_COMPACT);
+    reply->line = object_to_text(object, 0);
     json_decref(object);
     if (reply->line) {
         reply->line_size = strlen(reply->line) + 1;

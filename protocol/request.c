@@ -3,6 +3,7 @@
 #include "protocol/integer.h"
 #include "protocol/limits.h"
 #include "protocol/members.h"
+#include "protocol/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,30 +17,6 @@ const char *op_name(enum op op)
         [OP_DELETE] = "delete",   [OP_EXPORT] = "export",   [OP_IMPORT] = "import",
     };
     return names[op];
-}
-
-static json_t *parse(const struct line *line, struct fault *fault)
-{
-    /* jansson skips a NUL that follows a number. */
-    if (memchr(line->text, '\0', line->size)) {
-        refuse(fault, FAULT_BAD_JSON, "the line holds a NUL byte");
-        return NULL;
-    }
-    json_error_t error;
-    json_t *json = json_loadb(line->text, line->size, JSON_REJECT_DUPLICATES, &error);
-    /* JavaScript writes 1e20 as an integer, which is too long for jansson's. */
-    if (!json && json_error_code(&error) == json_error_numeric_overflow)
-        json = json_loadb(line->text, line->size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL,
-                          &error);
-    if (json_is_object(json))
-        return json;
-    if (json)
-        refuse(fault, FAULT_BAD_JSON, "a request is a JSON object, not an array");
-    else
-        refuse(fault, FAULT_BAD_JSON, "the line is not a JSON object: %s, at byte %d", error.text,
-               error.position);
-    json_decref(json);
-    return NULL;
 }
 
 static bool decode_id(struct request *request, json_t *id, struct fault *fault)
@@ -159,7 +136,7 @@ static bool decode_object(struct request *request, json_t *object, size_t line_s
 bool request_decode(struct request *request, const struct line *line, size_t max_attachment,
                     struct fault *fault)
 {
-    json_t *object = parse(line, fault);
+    json_t *object = object_from_text(line->text, line->size, fault);
     if (!object) {
         request->lost_framing = line_names_attachment(line);
         return false;

@@ -1,5 +1,7 @@
 #include "daemon/http/picture.h"
 
+#include "protocol/text.h"
+
 #include "protocol/fields.h"
 
 #include <math.h>
@@ -191,7 +193,7 @@ static char *canvas_to_text(struct canvas *canvas)
                              (json_int_t)matlunch_config_of(canvas->model->learner)->seed, "n",
                              (json_int_t)canvas->n, "field", matlunch_field_name(canvas->field),
                              "spectrum", spectrum, is_classical ? "heaviest" : "heat_map", detail);
-    char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS));
+    char *text = object_to_text(json, JSON_REAL_PRECISION(DIGITS));
     json_decref(json);
     return text;
 }

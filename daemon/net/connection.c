@@ -132,6 +132,17 @@ static void on_written(uv_write_t *write, int status)
     wake(connection);
 }
 
+static bool start_write(struct connection *connection, const uv_buf_t *pieces, unsigned count)
+{
+    uv_loop_t *loop = connection->handle.loop;
+    unsigned requests = loop->active_reqs.count;
+    if (uv_write(&connection->write, &connection->stream, pieces, count, on_written) == 0)
+        return true;
+    /* libuv 1.44 counts a write that it had no memory for, and its loop would then never end. */
+    loop->active_reqs.count = requests;
+    return false;
+}
+
 /* Sends the replies that are done and have none unfinished before them, in one write. */
 static void write_replies(struct connection *connection)
 {
@@ -147,8 +158,7 @@ static void write_replies(struct connection *connection)
             pieces[count++] = (uv_buf_t){.base = reply->attachment, .len = reply->attachment_size};
     }
 
-    if (count > 0 &&
-        uv_write(&connection->write, &connection->stream, pieces, count, on_written) == 0) {
+    if (count > 0 && start_write(connection, pieces, count)) {
         connection->calls_in_write = calls;
         connection->since = uv_now(connection->handle.loop);
     } else if (count > 0 || (call && call->state == CALL_DONE)) {
@@ -280,14 +290,11 @@ static void enforce_limit(struct connections *connections, struct connection *ne
     }
 }
 
-void connections_accept(struct connections *connections, uv_stream_t *listener)
+bool connections_accept(struct connections *connections, uv_stream_t *listener)
 {
     struct connection *connection = calloc(1, sizeof *connection);
-    if (!connection) {
-        /* libuv has no way to refuse it, and would pause the listener for ever. */
-        log_error("out of memory for a new connection");
-        abort();
-    }
+    if (!connection)
+        return false;
     connection->connections = connections;
     connection->task.run = attend;
     connection->pipeline =
@@ -309,6 +316,7 @@ void connections_accept(struct connections *connections, uv_stream_t *listener)
     else
         close_now(connection);
     wake(connection);
+    return true;
 }
 
 void connections_stop(struct connections *connections)

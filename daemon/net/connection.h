@@ -23,8 +23,8 @@ struct connections {
 void connections_init(struct connections *connections, struct sessions *sessions,
                       const struct door_policy *policy, size_t limit);
 
-/* Accepts the connection that is waiting on a listener. */
-void connections_accept(struct connections *connections, uv_stream_t *listener);
+/* Accepts the connection that is waiting on a listener. False without memory: it still waits. */
+bool connections_accept(struct connections *connections, uv_stream_t *listener);
 
 /* Reads no more. Each connection closes once its calls are answered. */
 void connections_stop(struct connections *connections);

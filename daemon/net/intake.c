@@ -87,6 +87,11 @@ uv_buf_t intake_buffer(struct intake *intake)
     } else if (framer->capacity > 0 || resize_buffer(intake, usual_capacity(intake))) {
         buffer.base = framer->bytes + framer->end;
         buffer.len = framer->capacity - framer->end;
+    } else {
+        /* The socket stays readable, so to try again would be to spin. */
+        struct fault fault;
+        refuse_for_memory(&fault);
+        intake_refuse_all(intake, &fault);
     }
     if (buffer.len > LARGEST_READ)
         buffer.len = LARGEST_READ;

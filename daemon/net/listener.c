@@ -11,6 +11,10 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+enum {
+    RETRY_MILLISECONDS = 10
+};
+
 struct listener {
     union {
         uv_handle_t handle;
@@ -18,21 +22,46 @@ struct listener {
         uv_tcp_t tcp;
         uv_pipe_t pipe;
     };
+    bool is_paused; /* by libuv, until the connection that it holds is accepted */
     SLIST_ENTRY(listener) link;
 };
+
+static void retry_paused(uv_timer_t *timer);
+
+static void accept_or_pause(struct listeners *listeners, struct listener *listener)
+{
+    listener->is_paused = !connections_accept(listeners->connections, &listener->stream);
+    if (listener->is_paused)
+        uv_timer_start(&listeners->retry, retry_paused, RETRY_MILLISECONDS, 0);
+}
+
+static void retry_paused(uv_timer_t *timer)
+{
+    struct listeners *listeners = OWNER(timer, struct listeners, retry);
+    struct listener *listener;
+    SLIST_FOREACH(listener, &listeners->all, link)
+    if (listener->is_paused)
+        accept_or_pause(listeners, listener);
+}
 
 static void on_connection(uv_stream_t *stream, int status)
 {
     if (status == 0)
-        connections_accept(stream->data, stream);
+        accept_or_pause(stream->data, OWNER(stream, struct listener, stream));
     else
         log_warning("cannot accept a connection: %s", uv_strerror(status));
+}
+
+void listeners_init(struct listeners *listeners, struct connections *connections)
+{
+    *listeners = (struct listeners){.connections = connections};
+    uv_timer_init(&connections->sessions->runtime->loop, &listeners->retry);
 }
 
 static struct listener *add_listener(struct listeners *listeners, uv_handle_type type)
 {
     uv_loop_t *loop = &listeners->connections->sessions->runtime->loop;
-    struct listener *listener = malloc(sizeof *listener);
+    struct listener *listener = calloc(1, sizeof *listener);
     if (!listener) {
         log_error("out of memory");
         return NULL;
@@ -41,7 +70,7 @@ static struct listener *add_listener(struct listeners *listeners, uv_handle_type
         uv_tcp_init(loop, &listener->tcp);
     else
         uv_pipe_init(loop, &listener->pipe, 0);
-    listener->handle.data = listeners->connections;
+    listener->handle.data = listeners;
     SLIST_INSERT_HEAD(&listeners->all, listener, link);
     return listener;
 }

@@ -7,7 +7,10 @@
 struct listeners {
     struct connections *connections;
     SLIST_HEAD(, listener) all;
+    uv_timer_t retry; /* runs while there is no memory for a connection */
 };
+
+void listeners_init(struct listeners *listeners, struct connections *connections);
 
 /* Each logs the address in use, or the cause of its failure. An address beyond loopback is refused
  * unless connections need a token. */

@@ -10,23 +10,30 @@ struct listing {
     struct named_row page[]; /* one more than the limit, to see whether another page follows */
 };
 
+/* False if the reply cannot be written. */
+static bool encode(const struct listing *listing)
+{
+    struct listed entries[MAX_PAGE + 1];
+    for (size_t i = 0; i < listing->errand.page_size; i++) {
+        const struct row *row = &listing->page[i].row;
+        entries[i] = (struct listed){listing->page[i].name, row->learner, row->n, row->version.t};
+    }
+    struct call *call = listing->call;
+    reply_list(&call->reply, &call->request, entries, listing->errand.page_size);
+    return call->reply.line != NULL;
+}
+
 static void answer(struct errand *errand)
 {
     struct listing *listing = OWNER(errand, struct listing, errand);
-    struct call *call = listing->call;
-    if (errand->outcome == OUTCOME_DONE) {
-        struct listed entries[MAX_PAGE + 1];
-        for (size_t i = 0; i < errand->page_size; i++) {
-            const struct row *row = &listing->page[i].row;
-            entries[i] =
-                (struct listed){listing->page[i].name, row->learner, row->n, row->version.t};
-        }
-        reply_list(&call->reply, &call->request, entries, errand->page_size);
-        call_finish(call);
+    bool is_read = errand->outcome == OUTCOME_DONE;
+    if (is_read && encode(listing)) {
+        call_finish(listing->call);
     } else {
         struct fault fault;
-        refuse(&fault, FAULT_STORAGE, "the sessions cannot be listed: %s", errand->cause);
-        call_refuse(call, &fault);
+        refuse(&fault, FAULT_STORAGE, "the sessions cannot be listed: %s",
+               is_read ? "a stored name is not UTF-8, or memory ran out" : errand->cause);
+        call_refuse(listing->call, &fault);
     }
     free(listing);
 }
@@ -49,9 +56,7 @@ void listing_start(struct sessions *sessions, struct call *call)
     size_t size = sizeof(struct listing) + (request->limit + 1) * sizeof(struct named_row);
     struct listing *listing = call_take_input(call, size) ? malloc(size) : NULL;
     if (!listing) {
-        struct fault fault;
-        refuse_for_memory(&fault);
-        call_refuse(call, &fault);
+        call_refuse_for_memory(call);
         return;
     }
     call->state = CALL_TAKEN;

@@ -20,6 +20,7 @@ struct sqlite {
     struct database database;
     sqlite3 *handle;
     int lock;
+    bool must_roll_back;
     sqlite3_stmt *steps[ROLLBACK + 1];
     sqlite3_stmt *statements[MAX_STATEMENTS];
 };
@@ -62,7 +63,7 @@ static bool prepare(struct sqlite *sqlite, sqlite3_stmt **statement, const char 
            note_failure(sqlite);
 }
 
-static bool transact(struct database *database, enum transaction step)
+static bool take_step(struct sqlite *sqlite, enum transaction step)
 {
     static const char *const sql[] = {
         [BEGIN_READ] = "BEGIN",
@@ -70,15 +71,28 @@ static bool transact(struct database *database, enum transaction step)
         [COMMIT] = "COMMIT",
         [ROLLBACK] = "ROLLBACK",
     };
-    struct sqlite *sqlite = (struct sqlite *)database;
-    /* A failed write may have rolled back already. */
-    if (step == ROLLBACK && sqlite3_get_autocommit(sqlite->handle))
-        return true;
     if (!prepare(sqlite, &sqlite->steps[step], sql[step]))
         return false;
     bool ok = sqlite3_step(sqlite->steps[step]) == SQLITE_DONE || note_failure(sqlite);
     sqlite3_reset(sqlite->steps[step]);
     return ok;
+}
+
+/* A failed write may have rolled back already. A rollback can itself fail, for want of memory, and
+ * until it succeeds nothing may run, or it would see what was never committed. */
+static bool finish_rollback(struct sqlite *sqlite)
+{
+    if (sqlite->must_roll_back &&
+        (sqlite3_get_autocommit(sqlite->handle) || take_step(sqlite, ROLLBACK)))
+        sqlite->must_roll_back = false;
+    return !sqlite->must_roll_back;
+}
+
+static bool transact(struct database *database, enum transaction step)
+{
+    struct sqlite *sqlite = (struct sqlite *)database;
+    sqlite->must_roll_back |= step == ROLLBACK;
+    return finish_rollback(sqlite) && (step == ROLLBACK || take_step(sqlite, step));
 }
 
 /* SQLite numbers $1, $2, ... by first appearance, so each is looked up by name. */
@@ -116,7 +130,8 @@ static bool deliver_row(sqlite3_stmt *statement, const struct query *query)
 static bool run(struct database *database, const struct query *query)
 {
     struct sqlite *sqlite = (struct sqlite *)database;
-    if (!prepare(sqlite, &sqlite->statements[query->statement], query->sql))
+    if (!finish_rollback(sqlite) ||
+        !prepare(sqlite, &sqlite->statements[query->statement], query->sql))
         return false;
     sqlite3_stmt *statement = sqlite->statements[query->statement];
     int result = bind(statement, query);

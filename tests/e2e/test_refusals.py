@@ -80,6 +80,7 @@ UNSERVABLE = [
     ({**NAMED, "x": {"a": 1, "c": 2}}, "bad_request", '"c"'),
     ({**NAMED, "x": {"a": 1}}, "bad_request", 'lacks "b"'),
     ({**NAMED, "x": [1e101, 0]}, "numerical", "1e100"),
+    ({"op": "update", "session": "eg", "x": [1, 0], "y": 1e101}, "numerical", "y is 1e+101"),
     ({"op": "predict", "session": "named", "want": ["distance"]}, "bad_request", "score"),
     ({"op": "predict", "session": "new"}, "not_found", "no session new"),
     ({"op": "delete", "session": "new"}, "not_found", "no session new"),
@@ -114,6 +115,7 @@ def test_refusals_name_their_cause_and_change_nothing(wire):
     wire.ask("open", session="kt", learner="kt", n=2)
     wire.ask("open", session="hedge", learner="hedge", n=2, eta=1, seed=1)
     wire.ask("open", session="named", learner="pca", features=["a", "b"])
+    wire.ask("open", session="eg", learner="eg", n=2, eta=0.1)
     wire.ask("update", session="kt", x=[1, 2])
     before = everything(wire)
 

@@ -154,6 +154,15 @@ def test_a_row_that_can_never_be_swapped_is_an_error_and_no_endless_loop(daemon,
         assert wire.pipeline(asks, must_succeed=False)[0]["error"]["code"] == "storage"
 
 
+@pytest.mark.parametrize("damage, words", [("UPDATE sessions SET learner = x'ff'", "not UTF-8"),
+                                           ("DROP TABLE sessions", "no such table")])
+def test_a_list_of_damaged_rows_names_the_cause(daemon, wire, damage, words):
+    Dyads("victim", 2).resume(wire)
+    sql(daemon, damage)
+    error = wire.refusal("list")
+    assert error["code"] == "storage" and words in error["message"]
+
+
 @pytest.mark.parametrize("change, words", [("user_version = 99", "format 99, newer"),
                                            ("application_id = 5", "another program")])
 def test_a_database_that_is_not_this_releases_is_refused_untouched(daemon, wire, change, words):

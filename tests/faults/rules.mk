@@ -1,7 +1,7 @@
-test-e2e: $(BUILD)/tests/faulty_disk.so
+test-e2e: $(BUILD)/tests/faulty_disk.so $(BUILD)/tests/faulty_memory.so
 
 # Without CFLAGS: a preloaded library comes before a sanitizer's runtime, so it cannot use one.
-$(BUILD)/tests/faulty_disk.so: tests/faults/faulty_disk.c
+$(BUILD)/tests/%.so: tests/faults/%.c
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(CC) $(LANGUAGE) $(WARNINGS) -O2 -shared -fPIC $< -o $@
