@@ -1,12 +1,8 @@
 #include "daemon/net/intake.h"
 
-#include "protocol/limits.h"
-
 #include <stdlib.h>
 
 enum {
-    SMALL_BUFFER = 4 << 10, /* all that a stranger gets */
-    USUAL_BUFFER = 64 << 10,
     LARGEST_READ = 1 << 20,
     /* What the loop parses at a time, in about a millisecond. A longer line goes to a worker. */
     QUICK_TEXT = 64 << 10,
@@ -33,71 +29,36 @@ static uint64_t now(const struct intake *intake)
     return uv_now(&runtime_of(intake)->loop);
 }
 
-/* ---- The buffer ---- */
-
-static bool resize_buffer(struct intake *intake, size_t capacity)
-{
-    if (!framer_resize(&intake->framer, capacity))
-        return false;
-    budget_adjust(&runtime_of(intake)->budget, FOR_BUFFERS, &intake->buffer_memory, capacity);
-    return true;
-}
-
-static size_t usual_capacity(const struct intake *intake)
-{
-    bool is_frugal = !intake->is_trusted || budget_is_tight(&runtime_of(intake)->budget);
-    return is_frugal ? SMALL_BUFFER : USUAL_BUFFER;
-}
-
-/* Leaves room after an incomplete line. An idle connection has no buffer at all. */
-static void fit_buffer(struct intake *intake)
-{
-    struct framer *framer = &intake->framer;
-    size_t pending = framer_pending(framer), capacity = usual_capacity(intake);
-    while (capacity <= pending)
-        capacity *= 2;
-    if (capacity > MAX_LINE)
-        capacity = MAX_LINE + sizeof "\r\n";
-    if (pending == 0)
-        capacity = 0;
-
-    bool may_resize =
-        capacity <= USUAL_BUFFER || capacity <= framer->capacity ||
-        budget_make_room(&runtime_of(intake)->budget, FOR_BUFFERS, capacity - framer->capacity);
-    if (!may_resize || !resize_buffer(intake, capacity)) {
-        framer_abandon_line(framer);
-        resize_buffer(intake, framer->capacity);
-    }
-}
+/* ---- Where bytes go ---- */
 
 static bool reads_into_attachment(const struct intake *intake)
 {
     return intake->call && intake->received < intake->call->request.attachment.size &&
-           framer_pending(&intake->framer) == 0;
+           framer_pending(&intake->buffer.framer) == 0;
 }
 
 uv_buf_t intake_buffer(struct intake *intake)
 {
-    struct framer *framer = &intake->framer;
-    uv_buf_t buffer = {0};
+    struct framer *framer = &intake->buffer.framer;
+    uv_buf_t space = {0};
     if (reads_into_attachment(intake)) {
         const struct attachment *attachment = &intake->call->request.attachment;
-        buffer.base = (char *)attachment->bytes + intake->received;
-        buffer.len = attachment->size - intake->received;
-    } else if (framer->capacity > 0 || resize_buffer(intake, usual_capacity(intake))) {
-        buffer.base = framer->bytes + framer->end;
-        buffer.len = framer->capacity - framer->end;
+        space.base = (char *)attachment->bytes + intake->received;
+        space.len = attachment->size - intake->received;
+    } else if (buffer_prepare(&intake->buffer, intake->is_trusted)) {
+        space.base = framer->bytes + framer->end;
+        space.len = framer->capacity - framer->end;
     } else {
         /* The socket stays readable, so to try again would be to spin. */
         struct fault fault;
         refuse_for_memory(&fault);
         intake_refuse_all(intake, &fault);
     }
-    if (buffer.len > LARGEST_READ)
-        buffer.len = LARGEST_READ;
-    if (!intake->is_trusted && buffer.len > SMALL_BUFFER - intake->untrusted_bytes)
-        buffer.len = SMALL_BUFFER - intake->untrusted_bytes;
-    return buffer;
+    if (space.len > LARGEST_READ)
+        space.len = LARGEST_READ;
+    if (!intake->is_trusted && space.len > SMALL_BUFFER - intake->untrusted_bytes)
+        space.len = SMALL_BUFFER - intake->untrusted_bytes;
+    return space;
 }
 
 void intake_received(struct intake *intake, size_t size)
@@ -105,7 +66,7 @@ void intake_received(struct intake *intake, size_t size)
     if (reads_into_attachment(intake))
         intake->received += size;
     else
-        intake->framer.end += size;
+        intake->buffer.framer.end += size;
     if (!intake->is_trusted)
         intake->untrusted_bytes += size;
 }
@@ -248,7 +209,7 @@ static bool take_line(struct intake *intake, size_t *parsed)
 {
     struct line line;
     struct fault fault;
-    enum frame frame = framer_next(&intake->framer, intake->at_end, &line, &fault);
+    enum frame frame = framer_next(&intake->buffer.framer, intake->at_end, &line, &fault);
     if (frame == FRAME_INCOMPLETE) {
         if (intake->is_trusted || intake->untrusted_bytes < SMALL_BUFFER)
             return false;
@@ -272,8 +233,9 @@ static bool take_line(struct intake *intake, size_t *parsed)
 static bool take_attachment(struct intake *intake)
 {
     const struct attachment *attachment = &intake->call->request.attachment;
-    intake->received += framer_take(&intake->framer, (char *)attachment->bytes + intake->received,
-                                    attachment->size - intake->received);
+    intake->received +=
+        framer_take(&intake->buffer.framer, (char *)attachment->bytes + intake->received,
+                    attachment->size - intake->received);
     if (!call_take_input(intake->call, intake->received - intake->accounted)) {
         refuse_call_for_memory(intake);
         return true;
@@ -287,7 +249,7 @@ static bool take_attachment(struct intake *intake)
 
 static bool skip_attachment(struct intake *intake)
 {
-    size_t skipped = framer_take(&intake->framer, NULL, intake->to_skip);
+    size_t skipped = framer_take(&intake->buffer.framer, NULL, intake->to_skip);
     intake->to_skip -= skipped;
     if (skipped > 0)
         intake->waiting_since = 0;
@@ -304,19 +266,9 @@ static void wait_for_bytes(struct intake *intake)
     }
     intake->is_over |= intake->at_end;
     intake->wants_bytes = !intake->is_over;
-    fit_buffer(intake);
+    buffer_fit(&intake->buffer, intake->is_trusted);
     if (!intake->waiting_since && !intake_is_idle(intake))
         intake->waiting_since = now(intake);
-}
-
-/* Many connections, each with a buffer that is nearly empty, could leave no memory to serve them.
- */
-static void wait_for_room(struct intake *intake)
-{
-    size_t pending = framer_pending(&intake->framer);
-    if (budget_is_tight(&runtime_of(intake)->budget) && pending < intake->framer.capacity / 2)
-        resize_buffer(intake, pending);
-    intake->waiting_since = 0;
 }
 
 void intake_pump(struct intake *intake)
@@ -329,7 +281,8 @@ void intake_pump(struct intake *intake)
         } else if (intake->call) {
             went_on = take_attachment(intake);
         } else if (!pipeline_has_room(intake->pipeline)) {
-            wait_for_room(intake);
+            buffer_set_aside(&intake->buffer);
+            intake->waiting_since = 0;
             return;
         } else if (parsed > QUICK_TEXT) {
             task_post(runtime_of(intake), intake->pipeline->owner);
@@ -351,6 +304,7 @@ void intake_init(struct intake *intake, const struct door_policy *policy, struct
     *intake = (struct intake){
         .policy = policy,
         .pipeline = pipeline,
+        .buffer.budget = &pipeline->runtime->budget,
         .is_trusted = !policy->token.is_required,
     };
     if (!intake->is_trusted)
@@ -364,20 +318,21 @@ bool intake_release(struct intake *intake)
     if (intake->call)
         call_free(intake->call);
     intake->call = NULL;
-    resize_buffer(intake, 0);
+    buffer_release(&intake->buffer);
     return true;
 }
 
 bool intake_is_idle(const struct intake *intake)
 {
-    return !intake->call && intake->to_skip == 0 && framer_pending(&intake->framer) == 0;
+    return !intake->call && intake->to_skip == 0 && framer_pending(&intake->buffer.framer) == 0;
 }
 
 void intake_check_time(struct intake *intake)
 {
     if (!intake->wants_bytes || intake->is_over || !intake->waiting_since)
         return;
-    size_t sent = intake->received + intake->framer.abandoned + framer_pending(&intake->framer);
+    size_t sent =
+        intake->received + intake->buffer.framer.abandoned + framer_pending(&intake->buffer.framer);
     if (now(intake) - intake->waiting_since <
         intake->policy->timeout + sent / BYTES_PER_MILLISECOND)
         return;

@@ -2,6 +2,7 @@
 #ifndef NET_INTAKE_H
 #define NET_INTAKE_H
 
+#include "daemon/net/buffer.h"
 #include "daemon/net/token.h"
 #include "daemon/session/call.h"
 
@@ -14,8 +15,7 @@ struct door_policy {
 struct intake {
     const struct door_policy *policy;
     struct pipeline *pipeline;
-    struct framer framer;
-    size_t buffer_memory;
+    struct buffer buffer;
 
     struct call *call;     /* being decoded, or waiting for its attachment */
     size_t received;       /* of that attachment */

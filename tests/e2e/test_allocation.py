@@ -1,12 +1,15 @@
 """Each allocation that a request makes is failed in turn. The daemon may give the right reply, a
 refusal that is true, or none; nothing else."""
 import itertools
+import json
 from contextlib import suppress
+from http.client import HTTPException
 
 import numpy as np
 import pytest
 
 from support.memory import FaultyMemory
+from support.web import Web
 from support.wire import binary_request, request
 
 pytestmark = pytest.mark.plain
@@ -122,5 +125,20 @@ def test_a_pipeline_is_answered_rightly_as_far_as_it_goes(sweep):
             with suppress(ConnectionError):
                 for right_reply in right_replies:
                     sweep.judge(wire.receive(), right_reply)
+        if not sweep.memory.has_failed:
+            return
+
+
+@pytest.mark.parametrize("path", ["/api/list", "/api/picture?session=s"])
+def test_the_dashboard_gets_a_whole_answer_or_an_error(make_daemon, path):
+    sweep = Sweep(make_daemon("--http-port", 0), 1)
+    sweep.wire.close()
+    web = Web(sweep.daemon)
+    right_answer = json.loads(web.fetch(path).text)
+    for after in itertools.count():
+        with sweep.memory.failing(after, 1), suppress(ConnectionError, HTTPException):
+            response = web.fetch(path)
+            if response.status == 200 and (answer := json.loads(response.text))["ok"]:
+                assert answer == right_answer
         if not sweep.memory.has_failed:
             return
