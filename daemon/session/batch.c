@@ -2,7 +2,6 @@
 
 #include "daemon/session/journal.h"
 #include "daemon/session/serve.h"
-#include "daemon/store/clerk.h"
 #include "protocol/snapshot.h"
 
 #include <stdio.h>

@@ -2,7 +2,6 @@
 
 #include "daemon/session/famine.h"
 #include "daemon/session/journal.h"
-#include "daemon/store/tables.h"
 #include "protocol/snapshot.h"
 
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include "daemon/runtime/log.h"
 #include "daemon/store/tables.h"
 
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,13 +21,6 @@ enum attempt {
     ROLLED_BACK, /* certainly not written */
     IN_DOUBT,
 };
-
-uint64_t draw_generation(void)
-{
-    uint64_t bits;
-    randombytes_buf(&bits, sizeof bits);
-    return bits >> 1 | 1;
-}
 
 /* Only changes of health are logged, and not all of those: on a disk that is nearly full, small
  * writes succeed and large ones fail. */

@@ -27,7 +27,4 @@ void clerk_work(struct clerk *clerk);
  * a failure this is also how health returns. */
 bool clerk_tidy(struct clerk *clerk);
 
-/* A random number that can serve as a generation. */
-uint64_t draw_generation(void);
-
 #endif

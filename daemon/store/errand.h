@@ -9,6 +9,10 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
+enum {
+    PART_SIZE = 1 << 20, /* a snapshot is stored in parts, so that no commit is long */
+};
+
 /* Names one state of one session, for ever: each snapshot draws a random generation, and each
  * journal entry advances t. */
 struct version {
@@ -20,6 +24,9 @@ static inline bool version_equal(struct version a, struct version b)
 {
     return a.generation == b.generation && a.t == b.t;
 }
+
+/* A random number that can serve as a generation. */
+uint64_t draw_generation(void);
 
 /* What can be known of a session without loading it. */
 struct row {

@@ -7,8 +7,7 @@
 #include "daemon/store/errand.h"
 
 enum {
-    PART_SIZE = 1 << 20, /* a snapshot is stored in parts, so that no commit is long */
-    MAX_GROUP = 512,     /* errands that are run together */
+    MAX_GROUP = 512, /* errands that are run together */
 };
 
 /* Runs finds and checks in one round trip, and sets their outcomes unless the database fails. */
