@@ -16,7 +16,7 @@ void *glibc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 static struct {
     atomic_llong to_grant;
     atomic_llong to_refuse; /* once those are used up */
-} *counters;
+} * counters;
 
 __attribute__((constructor)) static void map_counters(void)
 {
