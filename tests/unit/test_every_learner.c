@@ -155,8 +155,17 @@ static void check_refusals(const struct matlunch_config *config)
         bad.kind = MATLUNCH_OUTCOME;
         bad.outcome = config->n;
         play_refused(learner, bad, MATLUNCH_INVALID, "outcome");
+        bad.kind = MATLUNCH_MATRIX + 1;
+        play_refused(learner, bad, MATLUNCH_INVALID, "a trial is one of");
         if (good.kind == MATLUNCH_OUTCOME)
             continue;
+        bad = good;
+        bad.values = NULL;
+        play_refused(learner, bad, MATLUNCH_INVALID, "has no values");
+        bad = good;
+        bad.label = NAN;
+        if (good.has_label)
+            play_refused(learner, bad, MATLUNCH_INVALID, "y must be a finite");
         bad = good;
         bad.is_complex = true;
         if (!good.is_complex)
