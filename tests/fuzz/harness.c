@@ -84,7 +84,7 @@ static void serve_checked(struct model *model, const struct request *request)
         .model = model,
         .max_dimension = SMALL_DIMENSION,
     };
-    struct cost cost = serve_cost(request, &subject);
+    struct cost cost = plan_cost(request, &subject);
     if (cost.creates && !outline_is_small(&cost.outline))
         return;
 
