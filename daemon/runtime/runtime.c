@@ -2,6 +2,7 @@
 
 #include "daemon/runtime/log.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -49,7 +50,16 @@ static void run_tasks(uv_idle_t *idle)
         task_cancel(runtime, task);
         task->run(task);
     }
-    uv_idle_stop(idle);
+    if (runtime->jobs == 0 && uv_hrtime() < runtime->polls_until)
+        sched_yield();
+    else
+        uv_idle_stop(idle);
+}
+
+void runtime_poll_until(struct runtime *runtime, uint64_t time)
+{
+    runtime->polls_until = time;
+    uv_idle_start(&runtime->idle, run_tasks);
 }
 
 void task_post(struct runtime *runtime, struct task *task)

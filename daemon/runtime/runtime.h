@@ -32,7 +32,8 @@ struct runtime {
     TAILQ_HEAD(, task) tasks;
     uv_idle_t idle;
     size_t threads;
-    size_t jobs; /* running or waiting for a worker */
+    size_t jobs;          /* running or waiting for a worker */
+    uint64_t polls_until; /* by uv_hrtime */
 };
 
 bool runtime_open(struct runtime *runtime, size_t threads, size_t max_memory);
@@ -43,6 +44,9 @@ void runtime_close(struct runtime *runtime);
 /* Posting a posted task does nothing. Cancel a task before freeing it. */
 void task_post(struct runtime *runtime, struct task *task);
 void task_cancel(struct runtime *runtime, struct task *task);
+
+/* Keeps the loop from sleeping until then, by uv_hrtime, unless a worker could use the core. */
+void runtime_poll_until(struct runtime *runtime, uint64_t time);
 
 /* With `is_quick` the job runs here and now, since a hand-off would cost more than it does. */
 void job_start(struct runtime *runtime, struct job *job, bool is_quick);

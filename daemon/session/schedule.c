@@ -5,7 +5,28 @@
 #include "daemon/session/load.h"
 #include "daemon/session/turn.h"
 
+/* Beside a longer commit, the time to wake a core hardly shows. */
+static const uint64_t BRISK_COMMIT_NANOSECONDS = 1000000;
+
 /* ---- Saving ---- */
+
+static void note_commit(struct session *session, uint64_t sent_at)
+{
+    session->committed_at = uv_hrtime();
+    session->commit_time = session->committed_at - sent_at;
+    histogram_observe(&session->table->runtime->metrics.commits, session->commit_time);
+}
+
+/* A client that waits for each reply, and then sends at once, is held up by every sleep of the
+ * loop. So while a session spends most of its time in brisk commits, the loop stays awake for them.
+ */
+static void send_to_store(struct session *session, struct batch *batch)
+{
+    uint64_t now = batch->sent_at = uv_hrtime(), expected = session->commit_time;
+    if (expected < BRISK_COMMIT_NANOSECONDS && now - session->committed_at < expected)
+        runtime_poll_until(session->table->runtime, now + 2 * expected);
+    store_send(session->table->store, &batch->write);
+}
 
 static void release_replies(struct batch *batch)
 {
@@ -36,7 +57,7 @@ static void on_saved(struct errand *write)
     if (write->kind == ERRAND_WRITE)
         turn_note(session, write->outcome);
     if (batch->sent_at && write->kind == ERRAND_WRITE)
-        histogram_observe(&session->table->runtime->metrics.commits, uv_hrtime() - batch->sent_at);
+        note_commit(session, batch->sent_at);
     if (write->outcome == OUTCOME_DONE) {
         release_replies(batch);
         batch_free(batch);
@@ -59,12 +80,10 @@ static void save(struct session *session)
     write->kind = has_changed ? ERRAND_WRITE : ERRAND_CHECK;
     write->has_turn = turn_is_now(session);
     write->done = on_saved;
-    if (store && write->outcome == OUTCOME_DONE && (has_changed || session->saving->needs_check)) {
-        session->saving->sent_at = uv_hrtime();
-        store_send(store, write);
-    } else {
+    if (store && write->outcome == OUTCOME_DONE && (has_changed || session->saving->needs_check))
+        send_to_store(session, session->saving);
+    else
         on_saved(write);
-    }
 }
 
 static void take_back(struct session *session, struct batch **batch)

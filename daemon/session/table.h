@@ -23,6 +23,9 @@ struct session {
     unsigned losses;         /* swaps lost in a row */
     uint64_t turn_ends;      /* loop time, or 0 if no turn was booked since the last loss */
 
+    uint64_t committed_at; /* by uv_hrtime, for its last write */
+    uint64_t commit_time;  /* nanoseconds that it took */
+
     bool is_busy;          /* a load or a job owns the model */
     struct batch *served;  /* waiting for the store to finish the one before */
     struct batch *saving;  /* with the store */
