@@ -1,6 +1,6 @@
 """What every benchmark shares: inputs, clocks and tables."""
 import contextlib
-import functools
+import ctypes
 import tempfile
 import time
 
@@ -10,6 +10,8 @@ from support.daemon import BUILD, Daemon
 from support.wire import binary_request, request
 
 OUTPUT = BUILD / "bench"
+LAPACKE = ctypes.CDLL("liblapacke.so.3")
+COLUMN_MAJOR = 102
 
 
 @contextlib.contextmanager
@@ -27,11 +29,22 @@ def seconds(action, *arguments):
     return time.perf_counter() - start
 
 
-@functools.cache
 def dsyevd_seconds(n):
-    """The best of several, which flatters the plain way and not ours."""
+    """The best of several, on one workspace. NumPy's eigh also pays to allocate and copy."""
     matrix = np.random.default_rng(n).normal(size=(n, n))
-    return min(seconds(np.linalg.eigh, matrix) for _ in range(5 if n <= 1024 else 2))
+    vectors, values = np.empty((n, n)), np.empty(n)
+    work, integers = np.ones(2 * n * n + 64 * n), np.ones(5 * n + 3, np.intc)
+
+    def decompose():
+        assert LAPACKE.LAPACKE_dsyevd_work(
+            COLUMN_MAJOR, ord("V"), ord("L"), n, vectors.ctypes, n, values.ctypes, work.ctypes,
+            len(work), integers.ctypes, len(integers)) == 0
+
+    times = []
+    for _ in range(3 if n <= 2048 else 1):
+        vectors[:] = matrix
+        times.append(seconds(decompose))
+    return min(times)
 
 
 def unit_rows(count, n, seed=0):
