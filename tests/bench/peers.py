@@ -46,10 +46,10 @@ def numpy_pca(rows, every, most=100):
 
 
 def incremental_pca(rows, every):
-    """Its first batch must have at least K rows."""
+    """It refuses a batch of under n_components rows, so that is unset after the first."""
     start, model, first = time.perf_counter(), IncrementalPCA(K), max(every, K)
     for batch in np.split(rows, range(first, len(rows), every)):
-        model.partial_fit(batch)
+        model.partial_fit(batch).set_params(n_components=None)
     return time.perf_counter() - start, model.components_
 
 
