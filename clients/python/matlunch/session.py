@@ -187,6 +187,8 @@ class Session:
     def learn(self, trials: Iterable[Any], y: Iterable[Any] | None = None, *,
               want: Want = None) -> Reply:
         """Learns all the trials, as stream does. Returns the final totals and prediction."""
+        if want := fields(want):
+            self.predict(want)  # a wrong field must be refused before anything is learned
         deque(self.stream(trials, y, want=[]), maxlen=0)
         return self.predict(want)
 

@@ -70,6 +70,12 @@ def test_a_file_is_never_learned_twice(run, client, data):
     assert "lacks the session's d and has e" in odd.stderr
 
 
+def test_a_wrong_field_is_refused_before_any_row_is_added(run, client, data):
+    client.open("s", "kt", n=4)
+    assert "densty" in run("stream", data, *KT, "--append", "--want", "densty", status=1).stderr
+    assert client.stats("s").t == 0
+
+
 def test_a_bad_row_stops_the_run_and_resume_completes_it(run, client, data, tmp_path):
     rows = ROWS.copy()
     rows[200] = 0

@@ -74,6 +74,7 @@ def test_bad_trials_raise_one_type_and_change_nothing(client):
     assert "'d'" in refused("bad_request", session.update, dict.fromkeys("abc", 1)).message
     refused("bad_request", session.update, ROWS[0], y=np.nan)
     refused("bad_request", session.stream, ROWS, [1, 2])
+    refused("bad_request", session.learn, ROWS, want="densty")
     refused("not_found", client.open, "other")
     error = refused("conflict", client.open, "s", "laplace", n=4)
     assert pickle.loads(pickle.dumps(error)).message == error.message

@@ -139,6 +139,11 @@ class Run:
                 if table.incomplete else "has no rows of data")
         return itertools.chain([first], rows)
 
+    def check_session(self) -> None:
+        """Refuses now what would otherwise fail at the first row, or only in the summary."""
+        if not self.session.created and (want := predictable(self._flags.want)):
+            self.session.predict(want)
+
     def find_start(self) -> None:
         flags, t = self._flags, self._first_t
         if flags.session is None:
@@ -260,6 +265,7 @@ def stream(client: Client, flags: Namespace) -> None:
         with open_results(flags) as output:
             run = Run(client, flags)
             try:
+                run.check_session()
                 run.find_start()
                 run.send(run.results(output))
             except (Exception, KeyboardInterrupt) as error:
