@@ -144,6 +144,15 @@ def test_labels_absent_experts_losses_and_complex_rows(run, tmp_path):
     close(density["re"] + 1j * np.array(density["im"]), kt_density(np.array([[1, 1j]])))
 
 
+def test_labels_that_the_learner_does_not_take(run, client, data):
+    row = '{"x": [1, 2], "y": 1}\n'
+    assert "--ignore y" in run("stream", "-", *KT, input=row, status=2).stderr
+    assert "winnow" in run("stream", data, "--learner", "winow", "--target", "d", status=1).stderr
+    assert not list(client.sessions())
+    run("stream", "-", *KT, "--ignore", "y", input=row)
+    close(client.open("s").predict().density, kt_density(np.array([[1, 2]])))
+
+
 def test_a_live_pipe_is_answered_row_by_row_until_interrupted(start):
     process = start("stream", "-", *KT, "--json", "--want", "")
     for t, line in enumerate(as_csv(ROWS[:3], "").splitlines(), 1):

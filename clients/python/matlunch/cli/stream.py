@@ -112,11 +112,9 @@ class Run:
             sys.stdout.isatty() and (flags.json or flags.output == "-")))
 
     def _check_labels(self, learner: str) -> None:
-        flags, labelled = self._flags, learner in TAKE_LABELS
-        if labelled and not self._table.target and not flags.score_only:
+        flags = self._flags
+        if learner in TAKE_LABELS and not self._table.target and not flags.score_only:
             raise Failure(Status.USAGE, f"{learner} needs labels; name their column with --target")
-        if flags.target and not labelled:
-            raise Failure(Status.USAGE, f"{learner} takes no labels; use --ignore, not --target")
         if flags.absent_experts and (learner, flags.space) != ("eg", "classical"):
             raise Failure(Status.USAGE, "--absent-experts needs --learner eg --space classical")
 
@@ -141,6 +139,11 @@ class Run:
 
     def check_session(self) -> None:
         """Refuses now what would otherwise fail at the first row, or only in the summary."""
+        learner, table = self.session.config["learner"], self._table
+        if table.target and learner not in TAKE_LABELS:
+            advice = "use --ignore, not --target" if self._flags.target else (
+                f"leave them out with {table.ignoring(table.target)}")
+            raise Failure(Status.USAGE, f"{learner} takes no labels; {advice}")
         if not self.session.created and (want := predictable(self._flags.want)):
             self.session.predict(want)
 

@@ -54,11 +54,14 @@ class Table:
         self.incomplete = 0
         self._gaps: Counter[int] = Counter()
 
+        ignored = self._find("--ignore", flags.ignore)
         target = flags.target or source.default_target
         self.target = self._find("--target", [target]) if target else []
+        if not flags.target:
+            self.target = [column for column in self.target if column not in ignored]
         if len(self.target) > 1:
             raise Failure(Status.USAGE, f"--target {target} is more than one column")
-        left_out = dict.fromkeys(self._find("--ignore", flags.ignore) + self.target)
+        left_out = dict.fromkeys(ignored + self.target)
         self.copied = list(left_out)
         chosen = self._find("--columns", flags.columns) or range(source.width)
         self.used = [column for column in chosen if column not in left_out]
@@ -124,7 +127,7 @@ class Table:
         if counts and len(ahead) == COUNTED_ROWS and any(
                 value.real % 1 > 0 for value in ahead[-1].values):
             raise self._failure(ahead[0].line, 0, "this rises by one a row, as an index does; "
-                                f"leave it out with {self._ignoring([0])}, or keep it with "
+                                f"leave it out with {self.ignoring([0])}, or keep it with "
                                 f"--columns 1-{self.source.width}")
         yield from itertools.chain(ahead, rows)
 
@@ -223,7 +226,7 @@ class Table:
             raise self.source.failure(line, message)
         advice = "pass --skip-incomplete to leave out such rows"
         if not self._started and missing[0] not in self.target and len(missing) < len(self.used):
-            advice += f", or leave out the columns with {self._ignoring(missing)}"
+            advice += f", or leave out the columns with {self.ignoring(missing)}"
         if self._flags.space == "classical" and not self._flags.absent_experts:
             advice += "; for eg, --absent-experts learns from the experts present"
         raise self._failure(line, missing[0], f"the value is missing; {advice}")
@@ -241,13 +244,13 @@ class Table:
                       f"--drop-lines {line}. If it holds the column names, drop the lines above it")
         elif self._started or column in self.target:
             advice = ("is not a number; correct it, or leave out the row with --drop-lines "
-                      f"{line} or the column with {self._ignoring(columns)}")
+                      f"{line} or the column with {self.ignoring(columns)}")
         else:
             advice = ("is not a number; correct it, or leave out columns of text and dates with "
-                      + self._ignoring(columns))
+                      + self.ignoring(columns))
         return self._failure(line, column, f"{excerpt(text)} {advice}")
 
-    def _ignoring(self, columns: list[int]) -> str:
+    def ignoring(self, columns: list[int]) -> str:
         """The flag that leaves out these columns as well, ready to paste into a shell."""
         def word(column: int) -> str:
             name = self.name(column)
