@@ -72,6 +72,7 @@ def table(tmp_path):
     ('{"a": 1.5, "b": -2, "c": 3}\n{"c": 6, "a": 4, "b": 5.25}\n', "", NAMES),
     ('{"x": {"a": 1.5, "b": -2, "c": 3}}\n{"x": {"c": 6, "a": 4, "b": 5.25}}\n', "", NAMES),
     ('{"id": "p", "v": [1.5, -2, 3]}\n{"v": [4, 5.25, 6], "new": 1}\n', "--columns v", None),
+    ('{"v": [1.5, -2], "c": 3}\n{"c": 6, "v": [4, 5.25]}\n', "", ["v.1", "v.2", "c"]),
     (npy(VALUES), "", None),
     (npy(np.asfortranarray(VALUES, ">f4")), "", None),
     (gzip.compress(npy(VALUES)), "", None),
@@ -146,6 +147,12 @@ def test_a_message_names_the_cause(table, content, flags, expected):
 ], ids=lambda _: "")
 def test_complex_cells(table, content):
     assert [row.values for row in table(content, "--space complex").rows()] == [[1 + 2j, -0.35j, 4]]
+
+
+def test_only_the_member_in_use_makes_a_row_a_matrix(table):
+    line = '{"box": [[1, 2], [2, 1]], "v": [1, 2, 2, 4]}\n'
+    assert table(line, "--columns box").holds_matrices()
+    assert not table(line, "--columns v").holds_matrices()
 
 
 def test_row_numbers_are_not_learned_unasked(table):

@@ -69,7 +69,7 @@ class JsonSource(Source):
             else:
                 self.names.append(name)
         self.width = len(self.names)
-        self.holds_matrices = any(map(is_matrix, members.values()))
+        self.matrices = [self.arrays[name] for name, value in members.items() if is_matrix(value)]
         if "y" in members and members.keys() & self.arrays.keys() & {"x", "matrix"}:
             self.default_target = "y"
         self.rows = self._rows(itertools.chain([first], values))

@@ -17,11 +17,12 @@ class NpySource(Source):
         shape, by_column, dtype = next(file.guarded(self._header()))
         if dtype.kind not in "biufc":
             raise file.failure(f"holds {dtype}; save an array of numbers")
-        self.holds_matrices = len(shape) == 3 and shape[1] == shape[2]
-        if not (len(shape) == 2 or self.holds_matrices) or min(shape) < 1:
+        is_square = len(shape) == 3 and shape[1] == shape[2]
+        if not (len(shape) == 2 or is_square) or min(shape) < 1:
             raise file.failure(f"has shape {shape}; save (trials, n), or (trials, n, n) for "
                                "square matrices")
         self.width = math.prod(shape[1:])
+        self.matrices = [range(self.width)] * is_square
         if self.width * dtype.itemsize > 4 * LONGEST_LINE:
             raise file.failure(f"has shape {shape}; a row may take at most 256 MiB")
         rows = (self._mapped if by_column else self._read)(shape, dtype)

@@ -80,8 +80,7 @@ class Source:
     """What a format's reader makes of the input. Rows have `width` cells, or fewer if cut short."""
 
     unit = "line"
-    delimiter = ""           # if there is one, every cell is a string
-    holds_matrices = False   # a row is a matrix, flattened
+    delimiter = ""  # if there is one, every cell is a string
     default_target: str | None = None
 
     def __init__(self, file: Input) -> None:
@@ -89,6 +88,7 @@ class Source:
         self.width = 0
         self.names: list[str] | None = None
         self.arrays: dict[str, range] = {}  # members that span several columns
+        self.matrices: list[range] = []     # columns that hold a square matrix, flattened
         self.rows: Rows = iter(())
 
     def where(self, line: int) -> str:

@@ -121,7 +121,7 @@ class Run:
     def _meaning_of_a_row(self, learner: str) -> tuple[str, bool]:
         """The member that carries a row, and whether that is a matrix."""
         classical = self._flags.space == "classical"
-        if self._table.source.holds_matrices:
+        if self._table.holds_matrices():
             usual = "matrix" if learner == "eg" else "loss"
         else:
             usual = "loss" if classical and learner in TAKE_LOSSES else "x"
