@@ -86,6 +86,17 @@ def test_a_bad_row_stops_the_run_and_resume_completes_it(run, client, data, tmp_
     close(client.open("s").predict().density, kt_density(ROWS))
 
 
+def test_resume_adds_nothing_to_another_runs_results(run, client, data, tmp_path):
+    run("stream", "-", "--learner", "kt", "--output", "out.csv", input=as_csv(ROWS[:9]))
+    session = client.open("s", "kt", n=4)
+    session.learn(ROWS[:5])
+    resume = ("stream", data, *KT, "--output", "out.csv", "--resume")
+    assert "another run's" in run(*resume, status=5).stderr
+    assert len(read_csv(tmp_path / "out.csv")) == 9
+    session.learn(ROWS[5:12])
+    assert "lacks the results of trials 10 to 12" in run(*resume).stderr
+
+
 def test_mistakes_have_statuses_and_leave_nothing_behind(run, client, data, tmp_path):
     run("stream", data, status=2)
     assert "matlunch stream --help" in run("stream", data, "--half_life", 9, status=2).stderr

@@ -14,7 +14,7 @@ from ..session import predictable
 from .cells import kind
 from .files import writing
 from .table import Row, Table
-from .terminal import Failure, Status
+from .terminal import Failure, Status, say
 
 TAKE_LABELS = ("eg", "winnow")
 TOTALS = ["total_loss", "best_loss", "regret", "bound"]
@@ -37,6 +37,20 @@ def continues(flags: Namespace) -> bool:
     """Whether this run adds to the results of an earlier one."""
     return bool((flags.resume or flags.append or flags.shared) and flags.output != "-"
                 and os.path.isfile(flags.output) and os.path.getsize(flags.output))
+
+
+def last_trial(path: str) -> int:
+    """The t of the last whole row of results, or 0."""
+    last = 0
+    with open(path, encoding="utf-8", errors="replace", newline="") as file:
+        rows = csv.reader(file)
+        with contextlib.suppress(csv.Error):  # a killed run may have left a quote open
+            header = next(rows)
+            column = header.index("t")
+            for row in rows:
+                if len(row) == len(header) and row[column].isdecimal():
+                    last = int(row[column])
+    return last
 
 
 def open_results(flags: Namespace) -> ContextManager[BinaryIO | None]:
@@ -69,6 +83,8 @@ class Results:
         self._header = self._encode([table.source.unit, *map(as_text, copied), *own])
         if file.readable():
             self._check_earlier_header(flags.output)
+            if flags.resume:
+                self._check_earlier_trials(flags.output, session.t)
 
     def write(self, row: Row, reply: Reply) -> None:
         cells = [row.line, *map(as_text, row.copied), *map(reply.get, self._scalars)]
@@ -108,6 +124,15 @@ class Results:
                                        "would be added to it; choose another --output")
         self._file.seek(-1, os.SEEK_END)
         self._header = b"" if self._file.read(1) == b"\n" else b"\n"
+
+    def _check_earlier_trials(self, path: str, learned: int) -> None:
+        last = last_trial(path)
+        if last > learned:
+            raise Failure(Status.CONFLICT, f"{path} has results up to trial {last:,} and the "
+                          f"session only {learned:,} trials, so they are another run's; choose "
+                          "another --output, such as the .partial file of the run that stopped")
+        if last < learned:
+            say(f"{path} lacks the results of trials {last + 1:,} to {learned:,}")
 
     def _encode(self, cells: list[Any]) -> bytes:
         """The writer's CRLF makes it quote both characters. The line itself ends in LF."""
