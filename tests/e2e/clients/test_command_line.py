@@ -196,6 +196,15 @@ def test_progress_shows_on_a_terminal(start, data):
     os.close(terminal)
 
 
+def test_results_on_a_terminal_cannot_command_it(start, data):
+    data.write_text("note,a,b\n\x1b[2J,1,2\n")
+    screen, terminal = pty.openpty()
+    assert start("stream", data, *KT, "--ignore", 1, "--output", "-", stdout=terminal).wait() == 0
+    assert rb"2,\x1b[2J,1," in os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+
+
 def test_lost_replies_are_counted(run, daemon, data):
     with Relay(daemon.port, once({300: "cut after"})) as relay:
         done = run("stream", data, *KT, "--json", "--want", "", "--port", relay.port)

@@ -14,7 +14,7 @@ from ..session import predictable
 from .cells import kind
 from .files import writing
 from .table import Row, Table
-from .terminal import Failure, Status, say
+from .terminal import Failure, Status, printable, say
 
 TAKE_LABELS = ("eg", "winnow")
 TOTALS = ["total_loss", "best_loss", "regret", "bound"]
@@ -64,6 +64,7 @@ def open_results(flags: Namespace) -> ContextManager[BinaryIO | None]:
 class Results:
     def __init__(self, file: BinaryIO, flags: Namespace, table: Table, session: Session) -> None:
         self._file, self._live = file, table.source.file.live
+        self._on_screen = file.isatty()
         self._line = io.StringIO()
         self._writer = csv.writer(self._line)
         self._features = session.config.get("features") or [
@@ -136,6 +137,8 @@ class Results:
 
     def _encode(self, cells: list[Any]) -> bytes:
         """The writer's CRLF makes it quote both characters. The line itself ends in LF."""
+        if self._on_screen:
+            cells = [printable(cell) if isinstance(cell, str) else cell for cell in cells]
         self._line.seek(0)
         self._line.truncate()
         self._writer.writerow(cells)
