@@ -80,7 +80,8 @@ def test_a_bad_row_stops_the_run_and_resume_completes_it(run, client, data, tmp_
     rows = ROWS.copy()
     rows[200] = 0
     failed = run("stream", "-", *KT, "--output", "out.csv", input=as_csv(rows), status=1)
-    assert "line 202" in failed.stderr and "--session s --resume" in failed.stderr
+    for advice in ("line 202", "--drop-lines 202", "--session s --resume"):
+        assert advice in failed.stderr
     run("stream", data, *KT, "--output", "out.csv", "--resume")
     assert [int(row["t"]) for row in read_csv(tmp_path / "out.csv")] == list(range(1, 301))
     close(client.open("s").predict().density, kt_density(ROWS))

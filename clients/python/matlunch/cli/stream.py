@@ -203,8 +203,9 @@ class Run:
         except Error as error:
             if not is_refusal(error) or not self._unanswered:
                 raise
-            where = f"{source.file.name}, {source.where(self._unanswered[0].line)}"
-            raise Error(error.code, f"{where}: {error.message}") from None
+            line = self._unanswered[0].line
+            raise Error(error.code, f"{source.file.name}, {source.where(line)}: {error.message}. "
+                        f"If this row alone is at fault, pass --drop-lines {line}") from None
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
             self._progress.clear()
