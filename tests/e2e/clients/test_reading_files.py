@@ -151,7 +151,7 @@ def test_complex_cells(table, content):
 
 def test_only_the_member_in_use_makes_a_row_a_matrix(table):
     line = '{"box": [[1, 2], [2, 1]], "v": [1, 2, 2, 4]}\n'
-    assert table(line, "--columns box").holds_matrices()
+    assert table(line, "--columns box").holds_matrices() and table(line).holds_matrices()
     assert not table(line, "--columns v").holds_matrices()
 
 

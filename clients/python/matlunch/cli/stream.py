@@ -75,7 +75,7 @@ def match_columns(table: Table, ours: list[str], theirs: list[str]) -> None:
 
 
 class Run:
-    """Everything up to the first row is checked before a session is made."""
+    """The file is checked up to its first row before a session is made."""
 
     def __init__(self, client: Client, flags: Namespace) -> None:
         self._client, self._flags = client, flags

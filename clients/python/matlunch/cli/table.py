@@ -8,7 +8,7 @@ import math
 import shlex
 from argparse import Namespace
 from collections import Counter
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 from . import cells as cell_text
 from .options import span
@@ -75,7 +75,8 @@ class Table:
     def features(self) -> list[str] | None:
         """The names of the columns in use, if they have names of their own."""
         names = self.source.names
-        if not names or self._lies_within(self.source.arrays.values()):
+        if not names or any(all(column in columns for column in self.used)
+                            for columns in self.source.arrays.values()):
             return None
         seen: dict[str, int] = {}
         for column in self.used:
@@ -89,11 +90,7 @@ class Table:
         return list(seen)
 
     def holds_matrices(self) -> bool:
-        """Whether the columns in use are a matrix, flattened."""
-        return self._lies_within(self.source.matrices)
-
-    def _lies_within(self, spans: Iterable[range]) -> bool:
-        return any(all(column in columns for column in self.used) for columns in spans)
+        return any(column in matrix for matrix in self.source.matrices for column in self.used)
 
     def arrange(self, features: list[str]) -> None:
         """Puts the columns in the order of a session's features."""
