@@ -174,13 +174,26 @@ def test_a_live_pipe_is_answered_row_by_row_until_interrupted(start):
     assert process.wait() == 130 and process.stderr.read().endswith("in place of --resume\n")
 
 
-def test_an_interrupt_leaves_a_result_for_every_row_learned(start, client, data):
+@pytest.mark.parametrize("number, status",
+                         [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM)])
+def test_a_signal_leaves_a_result_for_every_row_learned(start, client, data, number, status):
     data.write_text(as_csv(np.tile(ROWS, (30, 1))))
     process = start("stream", data, *KT, "--output", "-")
     process.stdout.readline()
-    process.send_signal(signal.SIGINT)
+    process.send_signal(number)
     assert len(process.stdout.readlines()) == client.stats("s").t < 9000
-    assert process.wait() == 130
+    assert process.wait() == status
+
+
+@pytest.mark.parametrize("closed", [0, 1, 2])
+def test_a_closed_standard_stream_does_no_harm(run, client, data, closed):
+    run("stream", data, *KT, "--output", "-", preexec_fn=lambda: os.close(closed))
+    assert client.stats("s").t == len(ROWS)
+
+
+def test_a_long_text_beside_the_numbers_is_copied(run, data):
+    data.write_text(f"text,a,b\n{'word ' * 50000},1,2\n")
+    assert "word " * 50000 in run("stream", data, *KT, "--ignore", "text", "--output", "-").stdout
 
 
 def test_a_closed_pipe_is_quiet(start, data):

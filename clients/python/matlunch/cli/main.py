@@ -7,7 +7,7 @@ import sys
 from typing import NoReturn
 
 from .. import Client, Error
-from . import migrate, options, sessions
+from . import migrate, options, sessions, signals
 from .terminal import Failure, Status, say
 
 STATUS_OF_CODE = {
@@ -61,9 +61,18 @@ def explain(error: BaseException) -> int:
     raise error
 
 
-def run(arguments: list[str] | None = None) -> NoReturn:
+def prepare_streams() -> None:
+    """A closed one is filled, in order, or its number would go to the next socket or file."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def run(arguments: list[str] | None = None) -> NoReturn:
+    prepare_streams()
+    signals.on_stop(signals.interrupt)
     try:
         dispatch(arguments)
     except (Exception, KeyboardInterrupt) as error:
@@ -74,5 +83,6 @@ def run(arguments: list[str] | None = None) -> NoReturn:
             sys.stdout.flush()
         except OSError:  # or Python would report it again on its way out
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        signals.die_if_terminated(error)
         sys.exit(status)
     sys.exit(0)

@@ -7,7 +7,6 @@ import json
 import math
 import os
 import shlex
-import signal
 import sys
 from argparse import Namespace
 from collections import deque
@@ -20,6 +19,7 @@ from .files import same_file, writing
 from .options import SETTINGS
 from .progress import Progress, described
 from .results import TAKE_LABELS, Results, open_results
+from .signals import interrupt, on_stop
 from .table import Row, Table, open_source
 from .terminal import Failure, Status, print_pairs, say, some, totals
 
@@ -106,7 +106,7 @@ class Run:
         self.session: Session = client.open(name, **settings, shared=flags.shared,
                                             want=[] if existing else flags.want)
         self._unanswered: deque[Row] = deque()
-        self._stopping = False
+        self._stop_signal = 0
         self._first_t = self.session.t
         self._progress = Progress(table.source.file, sys.stderr.isatty() and not (
             sys.stdout.isatty() and (flags.json or flags.output == "-")))
@@ -169,7 +169,7 @@ class Run:
     def _trials(self) -> Iterator[Trial]:
         n = self._n
         for row in self._rows:
-            if self._stopping:
+            if self._stop_signal:
                 raise InterruptedError
             self._unanswered.append(row)
             values = row.values
@@ -178,17 +178,17 @@ class Run:
             yield (Trial(values, row.label) if self._member == "x" else
                    Trial(y=row.label, **{self._member: values}))
 
-    def _stop_gently(self, *_: object) -> None:
-        """The first Ctrl-C waits for the rows in flight, so that --output misses none."""
-        self._stopping = True
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    def _stop_gently(self, number: int, _frame: object) -> None:
+        """The first signal waits for the rows in flight, so that --output misses none."""
+        self._stop_signal = number
+        on_stop(interrupt)
 
     def send(self, results: Results | None) -> None:
         flags, source = self._flags, self._table.source
         want = flags.want if flags.json else (results and flags.want) or []
         to_json = json.JSONEncoder(separators=(",", ":"), default=plain).encode
         if results and not source.file.live:
-            signal.signal(signal.SIGINT, self._stop_gently)
+            on_stop(self._stop_gently)
         try:
             for reply in self.session.stream(self._trials(), want=want, live=source.file.live,
                                              learn=not flags.score_only):
@@ -199,7 +199,7 @@ class Run:
                 if flags.json:
                     print(to_json(reply), flush=source.file.live)
         except InterruptedError:
-            raise KeyboardInterrupt from None
+            interrupt(self._stop_signal)
         except Error as error:
             if not is_refusal(error) or not self._unanswered:
                 raise
@@ -207,7 +207,7 @@ class Run:
             raise Error(error.code, f"{source.file.name}, {source.where(line)}: {error.message}. "
                         f"If this row alone is at fault, pass --drop-lines {line}") from None
         finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            on_stop(interrupt)
             self._progress.clear()
 
     def results(self, file: Any) -> Results | None:
