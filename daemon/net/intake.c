@@ -122,6 +122,21 @@ static void refuse_stranger(struct intake *intake, const char *cause)
     intake_refuse_all(intake, &fault);
 }
 
+/* A stranger's line is no sound auth, but may hold the right token. The parser's words are not
+ * passed on, since they could quote it. */
+static void refuse_first_line(struct intake *intake, const struct fault *fault)
+{
+    enum op op = intake->call->request.op;
+    if (!fault || (op != OP_AUTH && op != OP_UNKNOWN))
+        refuse_stranger(intake, "no token");
+    else if (fault->code == FAULT_OVERLOADED)
+        intake_refuse_all(intake, fault);
+    else if (fault->code == FAULT_BAD_JSON)
+        refuse_stranger(intake, "the line is not a JSON object");
+    else
+        refuse_stranger(intake, fault->message);
+}
+
 static void authenticate(struct intake *intake)
 {
     struct call *call = intake->call;
@@ -151,7 +166,7 @@ static void accept_request(struct intake *intake, const struct fault *fault)
     if (!fault && request->op == OP_AUTH)
         authenticate(intake);
     else if (!intake->is_trusted)
-        refuse_stranger(intake, "no token");
+        refuse_first_line(intake, fault);
     else if (fault)
         refuse_call(intake, fault);
     else if (attachment->size > runtime_of(intake)->budget.limit)

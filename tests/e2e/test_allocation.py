@@ -129,6 +129,21 @@ def test_a_pipeline_is_answered_rightly_as_far_as_it_goes(sweep):
             return
 
 
+def test_the_right_token_is_never_called_wrong(make_daemon, tmp_path):
+    token = "correct horse battery staple"
+    (tmp_path / "token").write_text(token)
+    daemon = make_daemon("--token-file", tmp_path / "token")
+    memory = FaultyMemory(daemon)
+    daemon.start()
+    for after in itertools.count():
+        with memory.failing(after, 1), daemon.connect() as wire, suppress(ConnectionError):
+            reply = wire.exchange(request("auth", token=token, session="s"))
+            assert reply["ok"] or reply["error"]["code"] == "overloaded", reply
+        if not memory.has_failed:
+            assert after > 10 and reply["ok"]
+            return
+
+
 @pytest.mark.parametrize("path", ["/api/list", "/api/picture?session=s"])
 def test_the_dashboard_gets_a_whole_answer_or_an_error(make_daemon, path):
     sweep = Sweep(make_daemon("--http-port", 0), 1)

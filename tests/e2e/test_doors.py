@@ -37,6 +37,19 @@ def test_only_the_token_opens_the_door_and_it_is_never_repeated(start_daemon, to
     assert not any(b"horse" in path.read_bytes() for path in daemon.state_dir.iterdir())
 
 
+@pytest.mark.parametrize("first, words", [
+    (request("auth", token=TOKEN, sesion="s"), 'no member "sesion"'),
+    (request("auth", token=TOKEN, session=""), "session must be"),
+    (request("login", token=TOKEN), 'unknown op "login"'),
+    (b'{"op":"auth","token":horse}\n', "not a JSON object"),
+    (request("stats"), "no token"),
+], ids=["member", "session", "op", "syntax", "no auth"])
+def test_a_malformed_auth_is_told_its_mistake(start_daemon, token_file, first, words):
+    with start_daemon("--token-file", token_file).connect() as wire:
+        wire.send(first)
+        assert "horse" not in assert_turned_away(wire, "unauthorized", words)["message"]
+
+
 @pytest.mark.parametrize("noise", [b"{" + b" " * 4095, b"\n" * 4096], ids=["line", "blanks"])
 def test_a_stranger_gets_4_kib(start_daemon, token_file, noise):
     with start_daemon("--token-file", token_file).connect() as wire:
