@@ -8,10 +8,12 @@
 #include "protocol/snapshot.h"
 
 #include <cblas.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* For the database, the listeners and libuv. */
 enum {
@@ -29,8 +31,17 @@ struct server {
     uv_timer_t watchdog;
 };
 
+/* Or libuv's descriptors would take those numbers, and the log be written into one of them. */
+static void fill_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
 static bool prepare_process(void)
 {
+    fill_closed_streams();
     umask(077);
     /* Both become errors of the write that caused them. */
     signal(SIGPIPE, SIG_IGN);

@@ -40,6 +40,9 @@ def test_help_and_version(wire):
     (["--state-dir", "/dev/null/x"], "choose a writable one"),
     (["--socket", "x" * 200], "shorter"),
     (["--socket", "/dev/null/missing/socket"], "another --socket"),
+    (["--host", ""], "such as 127.0.0.1"),
+    (["--token-file", "/dev/null/token"], "cannot read the token file /dev/null/token"),
+    (["--token-file", "/dev/null/a\nb"], "/dev/null/a b"),
     (["--prot", "1"], "--help"),
     (["7070"], "--help"),
 ])
@@ -106,3 +109,11 @@ def test_a_unix_socket_alone_opens_no_port(socket_path):
             process.terminate()
         assert process.stderr.read().count("listening on") == 1
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize("closing", ["<&-", "<&- >&- 2>&-"])
+def test_standard_streams_may_be_closed(make_daemon, socket_path, closing):
+    daemon = make_daemon("--socket", socket_path, wrapper=["sh", "-c", f'exec "$0" "$@" {closing}'])
+    daemon.launch()
+    wait_for(socket_path.exists, "the socket")
+    daemon.stop()
