@@ -47,11 +47,12 @@ static const char SCHEMA[] =
 
 static bool note_failure(struct sqlite *sqlite)
 {
-    int cause = sqlite3_system_errno(sqlite->handle);
-    bool has_cause = cause != 0 && sqlite3_errcode(sqlite->handle) == SQLITE_IOERR;
-    snprintf(sqlite->database.error, sizeof sqlite->database.error, "%s%s%s",
+    int code = sqlite3_errcode(sqlite->handle), cause = sqlite3_system_errno(sqlite->handle);
+    bool has_cause = cause != 0 && code == SQLITE_IOERR;
+    bool is_damage = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
+    snprintf(sqlite->database.error, sizeof sqlite->database.error, "%s%s%s%s",
              sqlite3_errmsg(sqlite->handle), has_cause ? ": " : "",
-             has_cause ? strerror(cause) : "");
+             has_cause ? strerror(cause) : "", is_damage ? "; restore a backup" : "");
     return false;
 }
 

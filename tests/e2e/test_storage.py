@@ -175,6 +175,17 @@ def test_a_database_that_is_not_this_releases_is_refused_untouched(daemon, wire,
     assert [file.read_bytes() for file in files] == before
 
 
+@pytest.mark.parametrize("damage", [lambda good: good[:6000], lambda good: good[::-1]],
+                         ids=["cut short", "overwritten"])
+def test_a_damaged_database_is_kept_and_a_backup_advised(daemon, damage):
+    daemon.stop()
+    file = daemon.state_dir / "sessions.db"
+    damaged = damage(file.read_bytes())
+    file.write_bytes(damaged)
+    assert "restore a backup" in daemon.refusal_to_start()
+    assert file.read_bytes() == damaged
+
+
 def test_a_second_daemon_is_kept_out(daemon, wire, make_daemon):
     stream = Dyads("s", 2).resume(wire)
     refusal = make_daemon("--state-dir", daemon.state_dir).refusal_to_start()
