@@ -107,6 +107,12 @@ def test_a_stop_waits_for_a_client_that_is_behind_in_reading(daemon, wire):
     assert daemon.process.wait(30) == 0
 
 
+def test_a_stop_does_not_wait_for_the_rest_of_an_attachment(daemon, wire):
+    assert wire.exchange(request("ping") + request("import", bytes(99), session="s")[:-1])["ok"]
+    daemon.stop()
+    assert wire.is_closed_by_peer()
+
+
 def test_a_second_signal_stops_it_at_once(make_daemon):
     daemon = make_daemon()
     disk = FaultyDisk(daemon)

@@ -62,6 +62,25 @@ def test_a_line_that_does_not_fit_in_memory_is_refused_alone(start_daemon):
         assert served["ok"]
 
 
+def test_an_attachment_that_runs_out_of_memory_is_skipped(start_daemon):
+    daemon = start_daemon("--ephemeral", "--max-memory", "4M")
+    with daemon.connect() as wire:
+        wire.ask("open", session="s", learner="kt", space="classical", n=20_000, want=[])
+        attachment = request("update", session="s", outcome=0).rjust(4 * MIB - 1000, b"\n")
+        refused, after = wire.pipeline([request("import", attachment, session="new"),
+                                        request("predict", session="s")], must_succeed=False)
+    assert_refused(refused, "overloaded", "--max-memory")
+    assert after["t"] == 0
+
+
+def test_a_reply_that_can_never_fit_in_memory_is_refused(start_daemon):
+    with start_daemon("--max-memory", "8M").connect() as wire:
+        wire.ask("open", session="s", learner="kt", n=240, want=[])
+        update = dict(session="s", outcome=0, want=["density"])
+        assert_refused(wire.exchange(request("update", **update)), "too_large", "this reply needs")
+        assert wire.ask("update", binary=True, **update)["t"] == 1
+
+
 @pytest.mark.parametrize("beginning", [b'{"op":"pi', b'{"op":"import","session":"s",'
                                        b'"attachment":99}\nMAT'], ids=["line", "attachment"])
 def test_a_request_once_begun_must_be_finished_in_time(start_daemon, beginning):
