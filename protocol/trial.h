@@ -9,19 +9,21 @@ enum trial_form {
     TRIAL_ABSENT,
     TRIAL_INDEX, /* an outcome, in trial.outcome */
     TRIAL_TEXT,  /* numbers from the line, in `numbers` */
-    TRIAL_NAMED, /* an outcome's name or x by name, in `named` */
+    TRIAL_NAMED, /* an outcome's name in `names`, or x in `names` and `numbers` */
     TRIAL_F64,   /* the rest are in the attachment */
     TRIAL_F32,
     TRIAL_C128,
 };
 
+/* It keeps nothing of the parser's tree, which would take long to free. */
 struct sent_trial {
     enum trial_form form;
     struct matlunch_trial trial; /* all but its values */
     double *numbers;
     size_t rows; /* 0 for a vector */
     size_t columns;
-    json_t *named;
+    char *names; /* one after another, each ended by a zero */
+    size_t names_size;
 };
 
 struct attachment {

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What the session expects of the trial's array. */
 struct expected {
@@ -52,24 +53,24 @@ static bool find_feature(const struct model *model, const char *name,
                   expected->member, name, expected->session);
 }
 
-static bool order_by_name(json_t *object, const struct model *model,
+/* JSON has no infinity, so that marks an entry that was not given. */
+static bool order_by_name(const struct sent_trial *sent, const struct model *model,
                           const struct expected *expected, double *x, struct fault *fault)
 {
-    const char *name;
-    json_t *value;
-    json_object_foreach (object, name, value) {
+    for (size_t i = 0; i < expected->n; i++)
+        x[i] = INFINITY;
+    const char *name = sent->names;
+    for (size_t i = 0; i < sent->columns; i++, name += strlen(name) + 1) {
         size_t index = 0;
         if (!find_feature(model, name, expected, &index, fault))
             return false;
-        x[index] = json_is_null(value) ? NAN : json_number_value(value);
+        x[index] = sent->numbers[i];
     }
-    if (json_object_size(object) == expected->n)
-        return true;
     for (size_t i = 0; model->features && i < expected->n; i++)
-        if (!json_object_get(object, model->features->names[i]))
+        if (isinf(x[i]))
             return refuse(fault, FAULT_BAD_REQUEST, "x lacks \"%s\", a feature of session %s",
                           model->features->names[i], expected->session);
-    return refuse(fault, FAULT_BAD_REQUEST, "x is empty");
+    return true;
 }
 
 static bool convert(const struct sent_trial *sent, const float *singles, const struct model *model,
@@ -79,7 +80,7 @@ static bool convert(const struct sent_trial *sent, const float *singles, const s
     if (!values)
         return refuse_for_memory(fault);
     if (sent->form == TRIAL_NAMED)
-        return order_by_name(sent->named, model, expected, values, fault);
+        return order_by_name(sent, model, expected, values, fault);
     for (size_t i = 0; i < expected->count; i++)
         values[i] = singles[i];
     return true;
@@ -101,8 +102,8 @@ bool trial_bind(const struct sent_trial *sent, const struct attachment *attachme
 
     *trial = sent->trial;
     if (trial->kind == MATLUNCH_OUTCOME)
-        return sent->form == TRIAL_INDEX || find_feature(model, json_string_value(sent->named),
-                                                         &expected, &trial->outcome, fault);
+        return sent->form == TRIAL_INDEX ||
+               find_feature(model, sent->names, &expected, &trial->outcome, fault);
     if (sent->form == TRIAL_TEXT) {
         trial->values = sent->numbers;
         return check_text_shape(sent, &expected, fault);

@@ -104,27 +104,39 @@ static bool decode_binary(struct sent_trial *sent, const json_t *json, struct fa
     return true;
 }
 
-static bool keep_named(struct sent_trial *sent, json_t *json)
-{
-    sent->form = TRIAL_NAMED;
-    sent->named = json_incref(json);
-    return true;
-}
-
 static bool decode_by_name(struct sent_trial *sent, json_t *object, struct fault *fault)
 {
     const char *name;
     json_t *value;
-    json_object_foreach (object, name, value)
+    json_object_foreach (object, name, value) {
         if (!json_is_number(value) && !json_is_null(value))
             return refuse(fault, FAULT_BAD_REQUEST, "\"%.128s\" in x is not a number", name);
-    return keep_named(sent, object);
+        sent->names_size += strlen(name) + 1;
+    }
+    if (sent->names_size == 0)
+        return refuse(fault, FAULT_BAD_REQUEST, "x is empty");
+
+    sent->form = TRIAL_NAMED;
+    sent->columns = json_object_size(object);
+    char *next_name = sent->names = malloc(sent->names_size);
+    double *next_number = sent->numbers = malloc(sent->columns * sizeof(double));
+    if (!next_name || !next_number)
+        return refuse_for_memory(fault);
+    json_object_foreach (object, name, value) {
+        next_name = stpcpy(next_name, name) + 1;
+        *next_number++ = json_is_null(value) ? NAN : json_number_value(value);
+    }
+    return true;
 }
 
 static bool decode_outcome(struct sent_trial *sent, json_t *json, struct fault *fault)
 {
-    if (name_is_valid(json))
-        return keep_named(sent, json);
+    if (name_is_valid(json)) {
+        sent->form = TRIAL_NAMED;
+        sent->names_size = json_string_length(json) + 1;
+        sent->names = strdup(json_string_value(json));
+        return sent->names || refuse_for_memory(fault);
+    }
     int64_t index;
     if (!integer_from_json(json, &index) || index < 0)
         return refuse(fault, FAULT_BAD_REQUEST,
@@ -161,22 +173,13 @@ bool trial_decode(struct sent_trial *sent, enum matlunch_trial_kind kind, json_t
 void trial_clear(struct sent_trial *sent)
 {
     free(sent->numbers);
-    json_decref(sent->named);
+    free(sent->names);
     sent->numbers = NULL;
-    sent->named = NULL;
+    sent->names = NULL;
 }
 
 size_t trial_memory(const struct sent_trial *sent)
 {
-    enum {
-        BYTES_PER_MEMBER = 128
-    };
-    if (sent->numbers)
-        return number_count(sent) * (sent->trial.is_complex ? 2 : 1) * sizeof(double);
-    size_t bytes = 0;
-    const char *name;
-    json_t *value;
-    json_object_foreach (sent->named, name, value)
-        bytes += BYTES_PER_MEMBER + strlen(name);
-    return bytes;
+    return number_count(sent) * (sent->trial.is_complex ? 2 : 1) * sizeof(double) +
+           sent->names_size;
 }

@@ -24,6 +24,7 @@ CREATIONS = {
 USES = {
     "update": UPDATE,
     "named": request("update", session="s", x={"a": 1, "b": 2, "c": 3}, id=7, binary=True),
+    "named outcome": request("update", session="s", outcome="b"),
     "attached": binary_request("update", "x", np.float32([1, 2, 3]), session="s"),
     "long": UPDATE[:-2] + b" " * 70000 + b"}\n",
     # Each of these tokens fills jansson's buffer with its last byte.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support.daemon import wait_for
+from support.disk import FaultyDisk
 from support.streams import Dyads
 from support.web import Web
 from support.wire import binary_request, request
@@ -56,6 +57,26 @@ def test_sessions_take_turns_at_a_worker(start_daemon):
         assert second.receive()["t"] == 1
         assert stored_t(second, "first") < 20
         vanish(first)
+
+
+def test_a_trial_by_name_leaves_the_loop_no_tree_to_free(make_daemon):
+    """The parser's tree takes over 100 bytes a name, and each is a block for the loop to free."""
+    daemon = make_daemon("--http-port", 0)
+    disk = FaultyDisk(daemon)
+    x = {f"f{i}": 1 for i in range(20_000)}
+    with daemon.start().connect() as wire:
+        wire.ask("open", session="s", learner="eg", space="classical", features=list(x), want=[])
+        web = Web(daemon)
+        with disk.fault("hold-sync"):
+            wire.send(request("update", session="s", x=x, y=0))
+
+            def held():
+                metrics = web.metrics()
+                is_served = metrics["matlunch_queued_requests"] and not metrics["matlunch_jobs"]
+                return is_served and metrics['matlunch_memory_bytes{use="buffers"}']
+            wait_for(disk.is_holding, "the commit")
+            assert wait_for(held, "the trial to be served") < 64 * len(x)
+        assert wire.receive()["t"] == 1
 
 
 def test_a_client_that_vanishes_mid_job_leaves_a_sound_session(daemon, wire):
