@@ -23,7 +23,8 @@ static void note_commit(struct session *session, uint64_t sent_at)
 static void send_to_store(struct session *session, struct batch *batch)
 {
     uint64_t now = batch->sent_at = uv_hrtime(), expected = session->commit_time;
-    if (expected < BRISK_COMMIT_NANOSECONDS && now - session->committed_at < expected)
+    bool is_alone = TAILQ_FIRST(&batch->calls) == TAILQ_LAST(&batch->calls, calls);
+    if (is_alone && expected < BRISK_COMMIT_NANOSECONDS && now - session->committed_at < expected)
         runtime_poll_until(session->table->runtime, now + 2 * expected);
     store_send(session->table->store, &batch->write);
 }
