@@ -136,6 +136,10 @@ enum matlunch_trial_kind {
     MATLUNCH_MATRIX,  /* a symmetric n x n instance, for eg */
 };
 
+/* Whether a learner of this resolved configuration takes trials of this kind, and labels. */
+bool matlunch_takes(const struct matlunch_config *config, enum matlunch_trial_kind kind);
+bool matlunch_takes_labels(const struct matlunch_config *config);
+
 /* `values` is only read, and only during the call. It must be finite, except that NaN marks an
  * absent expert for classical eg. */
 struct matlunch_trial {

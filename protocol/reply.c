@@ -109,11 +109,23 @@ static json_t *config_to_json(const struct model *model)
     return object;
 }
 
+static json_t *takes_to_json(const struct matlunch_config *config)
+{
+    json_t *members = json_array();
+    for (enum matlunch_trial_kind kind = MATLUNCH_X; kind <= MATLUNCH_MATRIX; kind++)
+        if (matlunch_takes(config, kind))
+            push(&members, json_string(trial_member(kind)));
+    if (matlunch_takes_labels(config))
+        push(&members, json_string("y"));
+    return members;
+}
+
 static void put_model(json_t **object, const struct model *model)
 {
     struct matlunch_totals totals = matlunch_totals_of(model->learner);
     put(object, "t", count_to_json(totals.t));
     put(object, "config", config_to_json(model));
+    put(object, "takes", takes_to_json(matlunch_config_of(model->learner)));
     put_totals(object, &totals);
 }
 

@@ -26,13 +26,30 @@ static size_t width_of(const struct matlunch_trial *trial)
     return trial->is_complex ? 2 : 1;
 }
 
+static unsigned kinds_taken(const struct rule *rule, const struct matlunch_config *config)
+{
+    return rule->game->trials & ~(config->space == MATLUNCH_CLASSICAL ? 1U << MATLUNCH_MATRIX : 0);
+}
+
+bool matlunch_takes(const struct matlunch_config *config, enum matlunch_trial_kind kind)
+{
+    return (unsigned)kind <= MATLUNCH_MATRIX &&
+           kinds_taken(rule_named(config->learner), config) & 1U << kind &&
+           (kind == MATLUNCH_X || config->center != MATLUNCH_ON);
+}
+
+bool matlunch_takes_labels(const struct matlunch_config *config)
+{
+    return rule_named(config->learner)->game->labelled;
+}
+
 static enum matlunch_status check_kind(const struct matlunch *learner,
                                        const struct matlunch_trial *trial,
                                        struct matlunch_error *error)
 {
     const struct matlunch_config *config = &learner->config;
     bool classical = config->space == MATLUNCH_CLASSICAL;
-    unsigned taken = learner->rule->game->trials & ~(classical ? 1U << MATLUNCH_MATRIX : 0);
+    unsigned taken = kinds_taken(learner->rule, config);
     if ((unsigned)trial->kind > MATLUNCH_MATRIX)
         return REFUSE(error, MATLUNCH_INVALID, "a trial is one of x, outcome, loss and matrix");
     const char *name = member_names[trial->kind];

@@ -82,6 +82,20 @@ def test_no_learner_is_missing_from_the_table(wire):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
+def test_takes_lists_the_members_that_are_accepted(wire, learner):
+    spaces, _, _, variations = LEARNERS[learner]
+    for space in spaces:
+        opened = wire.ask("open", session=space, learner=learner, space=space,
+                          **{"n": 5, **variations[0]})
+        x = np.eye(opened["config"]["n"])[0]
+        square = x if space == "classical" else np.diag(x)
+        trials = {"x": {"x": x}, "outcome": {"outcome": 0}, "loss": {"loss": square},
+                  "matrix": {"matrix": square}, "y": {"x": x, "y": 1}}
+        assert opened["takes"] == [member for member, trial in trials.items()
+                                   if wire.exchange(request("score", session=space, **trial))["ok"]]
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
 def test_a_session_goes_on_the_same_after_a_kill_or_a_move(start_daemon, rng, learner):
     spaces, _, _, variations = LEARNERS[learner]
     configs = [{"learner": learner, "space": space, "n": 5, "seed": 3, **settings}

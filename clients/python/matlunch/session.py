@@ -69,12 +69,14 @@ class Session:
 
     name      the session's name
     config    every setting in force
+    takes     the members that its trials may have, among x, outcome, loss, matrix and y
     created   whether Client.open made it, rather than resumed it
     """
 
     def __init__(self, link: Link, opened: Reply, shared: bool) -> None:
         self.name: str = opened["session"]
         self.config: dict[str, Any] = opened["config"]
+        self.takes: list[str] = opened["takes"]
         self.created: bool = opened["created"]
         self._link = link
         self._updates = Kind.ONCE if shared else Kind.COUNTED

@@ -16,7 +16,6 @@ from .files import writing
 from .table import Row, Table
 from .terminal import Failure, Status, printable, say
 
-TAKE_LABELS = ("eg", "winnow")
 TOTALS = ["total_loss", "best_loss", "regret", "bound"]
 
 
@@ -70,7 +69,7 @@ class Results:
         self._features = session.config.get("features") or [
             str(index + 1) for index in range(session.config["n"])]
         want = flags.want or []
-        self._scalars = ["t", "loss", *["forecast"] * (session.config["learner"] in TAKE_LABELS),
+        self._scalars = ["t", "loss", *["forecast"] * ("y" in session.takes),
                          *([] if flags.score_only else TOTALS),
                          *(field for field in ("distance", "choice") if field in want)]
         self._arrays = self._array_columns(session, want)

@@ -12,18 +12,17 @@ from argparse import Namespace
 from collections import deque
 from typing import Any, Iterator
 
-from .. import Client, Error, Session, Trial
+from .. import Client, Error, Reply, Session, Trial
 from ..session import predictable
 from ..wire import plain
 from .files import same_file, writing
 from .options import SETTINGS
 from .progress import Progress, described
-from .results import TAKE_LABELS, Results, open_results
+from .results import Results, open_results
 from .signals import interrupt, on_stop
 from .table import Row, Table, open_source
 from .terminal import Failure, Status, print_pairs, say, some, totals
 
-TAKE_LOSSES = ("hedge", "ftl", "minimax", "fpl")
 ABOUT_THE_ROW = ("bad_request", "numerical", "too_large")
 
 
@@ -49,14 +48,13 @@ def check_flags(flags: Namespace) -> None:
         others.append(path)
 
 
-def find_session(client: Client, flags: Namespace) -> dict[str, Any] | None:
-    """The settings of the session that the flags name, if it exists."""
+def find_session(client: Client, flags: Namespace) -> Reply | None:
+    """The stats of the session that the flags name, if it exists."""
     try:
         if flags.session is None:
             client.ping()
             return None
-        config: dict[str, Any] = client.stats(flags.session)["config"]
-        return config
+        return client.stats(flags.session)
     except Error as error:
         if error.code != "not_found" or flags.score_only:
             raise
@@ -79,14 +77,19 @@ class Run:
 
     def __init__(self, client: Client, flags: Namespace) -> None:
         self._client, self._flags = client, flags
-        existing = find_session(client, flags)
+        stats = find_session(client, flags)
+        existing = stats["config"] if stats else {}
         settings = {name: getattr(flags, name) for name in SETTINGS
                     if getattr(flags, name) is not None}
-        config = {"space": "real", **settings, **(existing or {})}
+        config = {"space": "real", **settings, **existing}
         flags.space = config["space"]
         self._table = table = Table(open_source(flags), flags, flags.space == "complex")
-        self._check_labels(config["learner"])
-        self._member, self._square = self._meaning_of_a_row(config["learner"])
+        if stats:  # or a forgotten --target would be reported as a column too many
+            self._require_labels(config["learner"], stats["takes"])
+        if flags.absent_experts and (config["learner"], flags.space) != ("eg", "classical"):
+            raise Failure(Status.USAGE, "--absent-experts needs --learner eg --space classical")
+        self._square = flags.space != "classical" and (
+            flags.member != "x" if flags.member else table.holds_matrices())
         self._n = math.isqrt(len(table.used)) if self._square else len(table.used)
         if self._square and self._n ** 2 != len(table.used):
             raise table.source.file.failure(f"{len(table.used)} columns make no square matrix")
@@ -111,22 +114,16 @@ class Run:
         self._progress = Progress(table.source.file, sys.stderr.isatty() and not (
             sys.stdout.isatty() and (flags.json or flags.output == "-")))
 
-    def _check_labels(self, learner: str) -> None:
-        flags = self._flags
-        if learner in TAKE_LABELS and not self._table.target and not flags.score_only:
+    def _require_labels(self, learner: str, takes: list[str]) -> None:
+        if "y" in takes and not self._table.target and not self._flags.score_only:
             raise Failure(Status.USAGE, f"{learner} needs labels; name their column with --target")
-        if flags.absent_experts and (learner, flags.space) != ("eg", "classical"):
-            raise Failure(Status.USAGE, "--absent-experts needs --learner eg --space classical")
 
-    def _meaning_of_a_row(self, learner: str) -> tuple[str, bool]:
-        """The member that carries a row, and whether that is a matrix."""
-        classical = self._flags.space == "classical"
+    def _usual_member(self) -> str:
+        """The member that carries a row, unless --as names one."""
+        takes = self.session.takes
         if self._table.holds_matrices():
-            usual = "matrix" if learner == "eg" else "loss"
-        else:
-            usual = "loss" if classical and learner in TAKE_LOSSES else "x"
-        member = self._flags.member or usual
-        return member, member != "x" and not classical
+            return "matrix" if "matrix" in takes else "loss"
+        return "loss" if self._flags.space == "classical" and "loss" in takes else "x"
 
     def _nonempty(self, rows: Iterator[Row]) -> Iterator[Row]:
         first, table = next(rows, None), self._table
@@ -140,7 +137,8 @@ class Run:
     def check_session(self) -> None:
         """Refuses now what would otherwise fail at the first row, or only in the summary."""
         learner, table = self.session.config["learner"], self._table
-        if table.target and learner not in TAKE_LABELS:
+        self._require_labels(learner, self.session.takes)
+        if table.target and "y" not in self.session.takes:
             advice = "use --ignore, not --target" if self._flags.target else (
                 f"leave them out with {table.ignoring(table.target)}")
             raise Failure(Status.USAGE, f"{learner} takes no labels; {advice}")
@@ -167,7 +165,7 @@ class Run:
                           "--score-only to learn none")
 
     def _trials(self) -> Iterator[Trial]:
-        n = self._n
+        n, member = self._n, self._flags.member or self._usual_member()
         for row in self._rows:
             if self._stop_signal:
                 raise InterruptedError
@@ -175,8 +173,8 @@ class Run:
             values = row.values
             if self._square:
                 values = [values[start:start + n] for start in range(0, n * n, n)]
-            yield (Trial(values, row.label) if self._member == "x" else
-                   Trial(y=row.label, **{self._member: values}))
+            yield (Trial(values, row.label) if member == "x" else
+                   Trial(y=row.label, **{member: values}))
 
     def _stop_gently(self, number: int, _frame: object) -> None:
         """The first signal waits for the rows in flight, so that --output misses none."""
