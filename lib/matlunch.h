@@ -136,6 +136,9 @@ enum matlunch_trial_kind {
     MATLUNCH_MATRIX,  /* a symmetric n x n instance, for eg */
 };
 
+/* "x", "outcome", "loss" or "matrix". */
+const char *matlunch_trial_name(enum matlunch_trial_kind kind);
+
 /* Whether a learner of this resolved configuration takes trials of this kind, and labels. */
 bool matlunch_takes(const struct matlunch_config *config, enum matlunch_trial_kind kind);
 bool matlunch_takes_labels(const struct matlunch_config *config);

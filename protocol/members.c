@@ -192,7 +192,7 @@ static bool decode_center(const struct member *member)
 static bool decode_trial(const struct member *member)
 {
     enum matlunch_trial_kind kind = MATLUNCH_X;
-    while (strcmp(member->name, trial_member(kind)) != 0)
+    while (strcmp(member->name, matlunch_trial_name(kind)) != 0)
         kind++;
     return trial_decode(&member->request->trial, kind, member->json, member->fault);
 }

@@ -114,7 +114,7 @@ static json_t *takes_to_json(const struct matlunch_config *config)
     json_t *members = json_array();
     for (enum matlunch_trial_kind kind = MATLUNCH_X; kind <= MATLUNCH_MATRIX; kind++)
         if (matlunch_takes(config, kind))
-            push(&members, json_string(trial_member(kind)));
+            push(&members, json_string(matlunch_trial_name(kind)));
     if (matlunch_takes_labels(config))
         push(&members, json_string("y"));
     return members;

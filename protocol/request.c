@@ -71,7 +71,7 @@ static bool decode_op(struct request *request, const json_t *json, struct fault 
 
 static bool check_trial_members(const struct request *request, struct fault *fault)
 {
-    const char *member = trial_member(request->trial.trial.kind);
+    const char *member = matlunch_trial_name(request->trial.trial.kind);
     if (request->trial.form == TRIAL_ABSENT)
         return refuse(fault, FAULT_BAD_REQUEST, "%s needs a trial: x, outcome, loss or matrix",
                       op_name(request->op));

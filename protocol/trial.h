@@ -32,9 +32,6 @@ struct attachment {
     void *bytes;
 };
 
-/* "x", "outcome", "loss" or "matrix". */
-const char *trial_member(enum matlunch_trial_kind kind);
-
 bool trial_decode(struct sent_trial *sent, enum matlunch_trial_kind kind, json_t *json,
                   struct fault *fault);
 void trial_clear(struct sent_trial *sent);

@@ -94,7 +94,7 @@ bool trial_bind(const struct sent_trial *sent, const struct attachment *attachme
     bool is_matrix = sent->trial.kind != MATLUNCH_X && config->space != MATLUNCH_CLASSICAL;
     struct expected expected = {
         .session = session,
-        .member = trial_member(sent->trial.kind),
+        .member = matlunch_trial_name(sent->trial.kind),
         .n = config->n,
         .rows = is_matrix ? config->n : 0,
         .count = is_matrix ? config->n * config->n : config->n,

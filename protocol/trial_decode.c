@@ -6,17 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *trial_member(enum matlunch_trial_kind kind)
-{
-    static const char *const members[] = {
-        [MATLUNCH_X] = "x",
-        [MATLUNCH_OUTCOME] = "outcome",
-        [MATLUNCH_LOSS] = "loss",
-        [MATLUNCH_MATRIX] = "matrix",
-    };
-    return members[kind];
-}
-
 /* Sets rows and columns, and makes sure that the array really has that many entries. */
 static bool measure(const json_t *array, const char *member, size_t *rows, size_t *columns,
                     struct fault *fault)
@@ -41,7 +30,7 @@ static size_t number_count(const struct sent_trial *sent)
 static bool copy_numbers(struct sent_trial *sent, const json_t *array, size_t part,
                          struct fault *fault)
 {
-    const char *member = trial_member(sent->trial.kind);
+    const char *member = matlunch_trial_name(sent->trial.kind);
     size_t stride = sent->trial.is_complex ? 2 : 1;
     double *to = sent->numbers + part;
     for (size_t row = 0; row < (sent->rows ? sent->rows : 1); row++) {
@@ -66,7 +55,7 @@ static bool copy_numbers(struct sent_trial *sent, const json_t *array, size_t pa
 static bool decode_text(struct sent_trial *sent, const json_t *real, const json_t *imaginary,
                         struct fault *fault)
 {
-    const char *member = trial_member(sent->trial.kind);
+    const char *member = matlunch_trial_name(sent->trial.kind);
     if (!measure(real, member, &sent->rows, &sent->columns, fault))
         return false;
     if (sent->columns == 0)
@@ -99,7 +88,7 @@ static bool decode_binary(struct sent_trial *sent, const json_t *json, struct fa
         return refuse(fault, FAULT_BAD_REQUEST,
                       "a binary %s is {\"binary\":TYPE} and no more, where TYPE is \"f64\", "
                       "\"f32\" or \"c128\"",
-                      trial_member(sent->trial.kind));
+                      matlunch_trial_name(sent->trial.kind));
     sent->trial.is_complex = sent->form == TRIAL_C128;
     return true;
 }
@@ -152,7 +141,7 @@ bool trial_decode(struct sent_trial *sent, enum matlunch_trial_kind kind, json_t
 {
     if (sent->form != TRIAL_ABSENT)
         return refuse(fault, FAULT_BAD_REQUEST, "%s and %s are both given; a request has one trial",
-                      trial_member(sent->trial.kind), trial_member(kind));
+                      matlunch_trial_name(sent->trial.kind), matlunch_trial_name(kind));
     sent->trial.kind = kind;
     if (kind == MATLUNCH_OUTCOME)
         return decode_outcome(sent, json, fault);
@@ -167,7 +156,8 @@ bool trial_decode(struct sent_trial *sent, enum matlunch_trial_kind kind, json_t
     if (kind == MATLUNCH_X && !json_is_array(real) && !json_is_array(imaginary))
         return decode_by_name(sent, json, fault);
     return refuse(fault, FAULT_BAD_REQUEST,
-                  "a complex %s is {\"re\":ARRAY,\"im\":ARRAY} and no more", trial_member(kind));
+                  "a complex %s is {\"re\":ARRAY,\"im\":ARRAY} and no more",
+                  matlunch_trial_name(kind));
 }
 
 void trial_clear(struct sent_trial *sent)

@@ -21,6 +21,11 @@ static const char *const member_names[] = {
     [MATLUNCH_MATRIX] = "matrix",
 };
 
+const char *matlunch_trial_name(enum matlunch_trial_kind kind)
+{
+    return (unsigned)kind <= MATLUNCH_MATRIX ? member_names[kind] : NULL;
+}
+
 static size_t width_of(const struct matlunch_trial *trial)
 {
     return trial->is_complex ? 2 : 1;
