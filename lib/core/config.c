@@ -20,6 +20,13 @@ bool config_requires_range(const struct matlunch_config *config)
     return range == RANGE_REQUIRED || (range == RANGE_REQUIRED_IF_TUNED && config_is_tuned(config));
 }
 
+bool config_checks_range(const struct matlunch_config *config)
+{
+    return config_requires_range(config) ||
+           (rule_named(config->learner)->range == RANGE_WATCHED_IF_TUNED &&
+            config_is_tuned(config));
+}
+
 enum matlunch_status config_check_proper_rank(const struct matlunch_config *config,
                                               struct matlunch_error *error)
 {

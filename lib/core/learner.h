@@ -186,6 +186,7 @@ const struct rule *rule_named(const char *name);
 
 bool config_is_tuned(const struct matlunch_config *config);
 bool config_requires_range(const struct matlunch_config *config);
+bool config_checks_range(const struct matlunch_config *config); /* required, or only watched */
 
 /* A `check` for rules whose k must leave a dimension over. */
 enum matlunch_status config_check_proper_rank(const struct matlunch_config *config,

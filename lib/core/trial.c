@@ -339,8 +339,7 @@ static enum matlunch_status check_range(struct matlunch *learner,
 {
     const struct matlunch_config *config = &learner->config;
     bool required = config_requires_range(config);
-    bool watched = learner->rule->range == RANGE_WATCHED_IF_TUNED && config_is_tuned(config) &&
-                   !isnan(learner->ledger.bound);
+    bool watched = config_checks_range(config) && !isnan(learner->ledger.bound);
     if (!required && !watched)
         return MATLUNCH_OK;
 

@@ -31,10 +31,8 @@ double spectral_resolution(const struct matlunch_config *config, const double *e
 
 static size_t spectral_memory_bound(const struct matlunch_config *config)
 {
-    enum range_policy range = rule_named(config->learner)->range;
-    bool checks_range = range == RANGE_REQUIRED || (range != RANGE_FREE && config_is_tuned(config));
-    bool factorises =
-        checks_range && config->space != MATLUNCH_CLASSICAL && config->center != MATLUNCH_ON;
+    bool factorises = config_checks_range(config) && config->space != MATLUNCH_CLASSICAL &&
+                      config->center != MATLUNCH_ON;
     return sum_memory_bound(config->space, config->n) +
            (factorises ? matrix_length(config) * sizeof(double) : 0);
 }
