@@ -196,6 +196,13 @@ def test_a_long_text_beside_the_numbers_is_copied(run, data):
     assert "word " * 50000 in run("stream", data, *KT, "--ignore", "text", "--output", "-").stdout
 
 
+def test_a_long_text_from_json_lines_hides_no_results_from_resume(run, data):
+    data.write_text(json.dumps({"text": "word " * 50000, "a": 1, "b": 2}) + "\n")
+    command = ("stream", data, *KT, "--ignore", "text", "--output", "out.csv", "--resume")
+    run(*command)
+    assert "lacks the results" not in run(*command).stderr
+
+
 def test_a_closed_pipe_is_quiet(start, data):
     process = start("stream", data, *KT, "--json")
     process.stdout.close()

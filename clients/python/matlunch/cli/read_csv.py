@@ -7,12 +7,10 @@ import re
 from typing import Iterator
 
 from .cells import kind
-from .source import LONGEST_LINE, Input, Rows, Source
+from .source import Input, Rows, Source
 
 TOTALS = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt"}
 LONGEST_TITLE = 100
-
-csv.field_size_limit(LONGEST_LINE)
 
 
 class Strict(csv.excel):

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import codecs
+import csv
 import gzip
 import io
 import os
@@ -14,6 +15,9 @@ from .terminal import Failure, Status
 
 Rows = Iterator[tuple[int, list[Any]]]
 LONGEST_LINE = 64 << 20
+
+# For input, and for the results that --resume reads back, which copy cells from any format.
+csv.field_size_limit(LONGEST_LINE)
 
 
 class Input:
