@@ -7,12 +7,14 @@ JOBS   ?= $(shell nproc)
 
 VERSION := $(shell sed -n 's/^\#define MATLUNCH_VERSION "\(.*\)"/\1/p' lib/matlunch.h)
 
-# pkg-config runs when a recipe needs it, so that `make deps` works on a bare machine.
+# pkg-config runs when a recipe needs it, so that `make deps` works on a bare machine. A library
+# that it does not know is named with -l.
 LIB_PACKAGES      = lapacke openblas
 PROTOCOL_PACKAGES = $(LIB_PACKAGES) jansson libxxhash
-DAEMON_PACKAGES   = $(PROTOCOL_PACKAGES) libuv sqlite3 libpq libsodium libmicrohttpd libsystemd
-includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(1)))
-libraries = $(shell pkg-config --libs $(1)) -lm -pthread
+DAEMON_PACKAGES   = $(PROTOCOL_PACKAGES) libuv sqlite3 libpq libsodium libmicrohttpd libsystemd \
+                    -lunistring
+includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(filter-out -l%,$(1))))
+libraries = $(shell pkg-config --libs $(filter-out -l%,$(1))) $(filter -l%,$(1)) -lm -pthread
 
 # Recursive on first use, simple afterwards.
 PACKAGE_CFLAGS = $(eval PACKAGE_CFLAGS := $(call includes,$(DAEMON_PACKAGES)))$(PACKAGE_CFLAGS)
@@ -23,7 +25,7 @@ COMPILE  = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fno-math-err
            -fstack-protector-strong $(CPPFLAGS) $(CFLAGS)
 LINK     = $(CC) $(CFLAGS) -Wl,-z,relro,-z,now $(LDFLAGS)
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)/*.c $(1)/*/*.c $(1)/*/*/*.c))
 LIB_OBJECTS      := $(call objects,lib)
 PROTOCOL_OBJECTS := $(call objects,protocol)
 DAEMON_OBJECTS   := $(call objects,daemon)

@@ -8,6 +8,7 @@
 #include <argp.h>
 #include <ctype.h>
 #include <errno.h>
+#include <grp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,7 @@ enum key {
     SOCKET,
     HTTP_PORT,
     TOKEN_FILE,
+    GROUP,
     STATE_DIR,
     STORE,
     EPHEMERAL,
@@ -25,11 +27,12 @@ enum key {
     MAX_MEMORY,
     MAX_CONNECTIONS,
     TIMEOUT,
+    PARENT,
 };
 
 enum {
     DEFAULT_PORT = 7070,
-    MOST_THREADS = 128,     /* callers that OpenBLAS has buffers for */
+    MOST_THREADS = 128,
     MOST_DIMENSION = 32000, /* dsyevd's workspace is counted in 32 bits */
 };
 
@@ -40,7 +43,9 @@ static const struct argp_option FLAGS[] = {
     {"host", HOST, "ADDR", 0,
      "address to listen on (default 127.0.0.1); beyond loopback it needs --token-file", 0},
     {"socket", SOCKET, "PATH", 0,
-     "listen on a Unix socket, mode 0600, and on TCP only if --port or --host is given too", 0},
+     "listen on a Unix socket, mode 0600 (0660 with --group), and on TCP only if --port or --host "
+     "is given too",
+     0},
     {"http-port", HTTP_PORT, "N", 0,
      "serve /healthz, /metrics and a dashboard, read-only, on this port of --host (default: off); "
      "0 picks a free one",
@@ -49,6 +54,8 @@ static const struct argp_option FLAGS[] = {
      "every connection must begin with auth and this token (default: the systemd credential "
      "matlunch.token, if there is one)",
      0},
+    {"group", GROUP, "NAME", 0,
+     "without a token, serve this group's members too (default: only this user and root)", 0},
     {NULL, 0, NULL, 0, "Storage:", 2},
     {"state-dir", STATE_DIR, "DIR", 0,
      "where sessions are stored (default $STATE_DIRECTORY, else $XDG_STATE_HOME/matlunch, else "
@@ -67,6 +74,10 @@ static const struct argp_option FLAGS[] = {
     {"max-connections", MAX_CONNECTIONS, "N", 0, "open at once (default 10000)", 0},
     {"timeout", TIMEOUT, "SECONDS", 0,
      "to authenticate, or to finish a request once begun (default 30)", 0},
+    {"parent", PARENT, "PID", 0,
+     "stop when this process, which started the daemon, has gone, and remove the folder of "
+     "--socket if that is then empty",
+     0},
     {NULL, 0, NULL, 0, "Information:", -1},
     {0},
 };
@@ -117,6 +128,14 @@ static double parse_seconds(struct argp_state *state, const char *text)
     return seconds;
 }
 
+static struct local_users parse_group(struct argp_state *state, const char *name)
+{
+    const struct group *group = getgrnam(name);
+    if (!group)
+        argp_error(state, "there is no group '%s'; root can make it with groupadd", name);
+    return (struct local_users){name, group ? group->gr_gid : 0};
+}
+
 static void set_state_dir(struct argp_state *state, const char *base, const char *rest)
 {
     struct options *options = state->input;
@@ -143,10 +162,11 @@ static void find_state_dir(struct argp_state *state)
     argp_error(state, "HOME is not set, so give --state-dir or --ephemeral");
 }
 
-static void settle(struct argp_state *state)
+static void finish_options(struct argp_state *state)
 {
     struct options *options = state->input;
-    if (options->port < 0 && !supervisor_has_sockets() && (options->host || !options->socket_path))
+    if (options->port < 0 && supervisor_socket(SOCKET_FOR_PROTOCOL, 0) < 0 &&
+        (options->host || !options->socket_path))
         options->port = DEFAULT_PORT;
     if (!options->host)
         options->host = "127.0.0.1";
@@ -176,6 +196,9 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case TOKEN_FILE:
         options->token_file = text;
         return 0;
+    case GROUP:
+        options->users = parse_group(state, text);
+        return 0;
     case STATE_DIR:
         set_state_dir(state, text, "");
         return 0;
@@ -202,8 +225,11 @@ static error_t parse_flag(int key, char *text, struct argp_state *state)
     case TIMEOUT:
         options->timeout = parse_seconds(state, text);
         return 0;
+    case PARENT:
+        options->parent = (pid_t)parse_count(state, key, text, 1, INT_MAX);
+        return 0;
     case ARGP_KEY_END:
-        settle(state);
+        finish_options(state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

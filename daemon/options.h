@@ -2,6 +2,8 @@
 #ifndef DAEMON_OPTIONS_H
 #define DAEMON_OPTIONS_H
 
+#include "daemon/net/local_users.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,9 +14,11 @@ struct options {
     int http_port; /* -1 for no HTTP */
     const char *socket_path;
     const char *token_file;
+    struct local_users users;
     bool is_ephemeral;
     const char *store_url; /* NULL for SQLite in the state directory */
     char state_dir[PATH_MAX];
+    pid_t parent; /* 0 to outlive it */
     size_t threads;
     size_t max_dimension;
     size_t max_memory;

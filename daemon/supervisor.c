@@ -12,31 +12,18 @@ enum {
     PINGS_A_PERIOD = 3
 };
 
-int supervisor_http_socket(void)
+int supervisor_socket(enum socket_use use, size_t index)
 {
     char **names = NULL;
     int count = sd_listen_fds_with_names(false, &names), found = -1;
+    size_t seen = 0;
     for (int i = 0; i < count; i++) {
-        if (strcmp(names[i], "http") == 0)
+        if ((strcmp(names[i], "http") == 0) == (use == SOCKET_FOR_HTTP) && seen++ == index)
             found = SD_LISTEN_FDS_START + i;
         free(names[i]);
     }
     free(names);
     return found;
-}
-
-bool supervisor_has_sockets(void)
-{
-    return sd_listen_fds(false) > (supervisor_http_socket() >= 0 ? 1 : 0);
-}
-
-bool supervisor_adopt_sockets(struct listeners *listeners)
-{
-    int end = SD_LISTEN_FDS_START + sd_listen_fds(false), http = supervisor_http_socket();
-    for (int descriptor = SD_LISTEN_FDS_START; descriptor < end; descriptor++)
-        if (descriptor != http && !listen_on_inherited(listeners, descriptor))
-            return false;
-    return true;
 }
 
 const char *supervisor_token_file(void)
@@ -46,7 +33,7 @@ const char *supervisor_token_file(void)
     if (!directory)
         return NULL;
     snprintf(path, sizeof path, "%s/matlunch.token", directory);
-    /* One that exists but cannot be read must stop the start, not leave the door open. */
+    /* One that exists but cannot be read must stop the start, and not count as no token. */
     return access(path, F_OK) != 0 && errno == ENOENT ? NULL : path;
 }
 

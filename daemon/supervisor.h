@@ -2,15 +2,16 @@
 #ifndef DAEMON_SUPERVISOR_H
 #define DAEMON_SUPERVISOR_H
 
-#include "daemon/net/listener.h"
+#include <stdbool.h>
+#include <uv.h>
 
-/* The socket that was handed over under the name "http", or -1. The next two leave it out. */
-int supervisor_http_socket(void);
+enum socket_use {
+    SOCKET_FOR_PROTOCOL,
+    SOCKET_FOR_HTTP, /* handed over under the name "http", which several may share */
+};
 
-bool supervisor_has_sockets(void);
-
-/* Serves every socket that was handed over. Logs the cause of a failure. */
-bool supervisor_adopt_sockets(struct listeners *listeners);
+/* The descriptor of the index-th socket that was handed over for this use, or -1 past the last. */
+int supervisor_socket(enum socket_use use, size_t index);
 
 /* The path of the credential matlunch.token, or NULL if there is none. Static text. */
 const char *supervisor_token_file(void);

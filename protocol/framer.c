@@ -12,9 +12,9 @@ enum {
 };
 
 /* Every value but the first follows a comma or opens a container. */
-static void count_values(struct census *census, const char *text, size_t size)
+static void count_values(struct json_counts *counts, const char *text, size_t size)
 {
-    struct census now = *census;
+    struct json_counts now = *counts;
     for (size_t i = 0; i < size; i++) {
         char byte = text[i];
         if (now.in_string) {
@@ -26,7 +26,7 @@ static void count_values(struct census *census, const char *text, size_t size)
             now.containers += byte == '[' || byte == '{';
         }
     }
-    *census = now;
+    *counts = now;
 }
 
 static void skip_blanks(struct framer *framer)
@@ -47,42 +47,56 @@ static bool find_line_end(struct framer *framer)
     const char *newline = memchr(from, '\n', size);
     if (newline)
         size = (size_t)(newline - from);
-    count_values(&framer->census, from, size);
+    count_values(&framer->counts, from, size);
     framer->scanned += size;
     return newline != NULL;
 }
 
-static bool census_is_allowed(const struct census *census, struct fault *fault)
+static bool mentions(const char *text, size_t size, const char *member)
 {
-    if (census->containers > MAX_CONTAINERS)
-        return refuse(fault, FAULT_TOO_LARGE, "a request holds at most %d arrays or objects",
-                      MAX_CONTAINERS);
-    if (census->values + census->containers + 1 > MAX_VALUES)
-        return refuse(fault, FAULT_TOO_LARGE,
-                      "a request holds at most %d values; send a larger array as a binary "
-                      "attachment",
-                      MAX_VALUES);
+    return memmem(text, size, member, strlen(member)) != NULL;
+}
+
+/* How to make a line that is too large smaller. Names cannot go as an attachment. */
+static const char *advice_for(const char *text, size_t size)
+{
+    if (mentions(text, size, "\"features\""))
+        return "give fewer or shorter features, or n in their place";
+    if (mentions(text, size, "\"rows\""))
+        return "send fewer rows at a time, or send them as a binary attachment";
+    return "send a large array as a binary attachment";
+}
+
+static bool counts_are_allowed(const struct json_counts *counts, const struct line *line,
+                               struct fault *fault)
+{
+    if (counts->containers > MAX_CONTAINERS)
+        return refuse(fault, FAULT_TOO_LARGE, "a request holds at most %d arrays or objects; %s",
+                      MAX_CONTAINERS, advice_for(line->text, line->size));
+    if (counts->values + counts->containers + 1 > MAX_VALUES)
+        return refuse(fault, FAULT_TOO_LARGE, "a request holds at most %d values; %s", MAX_VALUES,
+                      advice_for(line->text, line->size));
     return true;
 }
 
 static enum frame hand_out(struct framer *framer, struct line *line, struct fault *fault)
 {
-    struct census census = framer->census;
+    struct json_counts counts = framer->counts;
     bool was_abandoned = framer->abandoned > 0;
     line->text = framer->bytes + framer->start;
     line->size = framer->scanned - framer->start;
-    line->parse_bytes = 3 * line->size + (census.values + census.containers) * BYTES_PER_VALUE +
-                        census.containers * BYTES_PER_CONTAINER;
+    line->parse_bytes = 3 * line->size + (counts.values + counts.containers) * BYTES_PER_VALUE +
+                        counts.containers * BYTES_PER_CONTAINER;
 
     framer_take(framer, NULL, line->size + 1);
-    framer->census = (struct census){0};
+    framer->counts = (struct json_counts){0};
     framer->abandoned = 0;
     if (line->size > 0 && line->text[line->size - 1] == '\r')
         line->size--;
 
     if (was_abandoned)
         refuse_for_memory(fault);
-    else if (census_is_allowed(&census, fault))
+    else if (counts_are_allowed(&counts, line, fault))
         return FRAME_LINE;
     return line_names_attachment(line) ? FRAME_LOST : FRAME_REFUSED;
 }
@@ -107,9 +121,8 @@ enum frame framer_next(struct framer *framer, bool at_end, struct line *line, st
     bool ends_in_return =
         framer->scanned > framer->start && framer->bytes[framer->scanned - 1] == '\r';
     if (size - ends_in_return > MAX_LINE) {
-        refuse(fault, FAULT_TOO_LARGE,
-               "a line is at most %d MiB; send a large array as a binary attachment",
-               MAX_LINE >> 20);
+        refuse(fault, FAULT_TOO_LARGE, "a line is at most %d MiB; %s", MAX_LINE >> 20,
+               advice_for(framer->bytes + framer->start, framer->scanned - framer->start));
         return FRAME_LOST;
     }
     if (is_complete || at_end)
@@ -161,6 +174,5 @@ void framer_abandon_line(struct framer *framer)
 
 bool line_names_attachment(const struct line *line)
 {
-    static const char member[] = "\"attachment\"";
-    return memmem(line->text, line->size, member, sizeof member - 1) != NULL;
+    return mentions(line->text, line->size, "\"attachment\"");
 }

@@ -5,7 +5,7 @@
 #include "protocol/fault.h"
 
 /* What a parser would have to allocate for a line. */
-struct census {
+struct json_counts {
     size_t values;
     size_t containers;
     bool in_string;
@@ -19,9 +19,9 @@ struct framer {
     size_t start;   /* of the first byte not yet handed out */
     size_t scanned; /* no line ends in [start, scanned) */
     size_t end;
-    struct census census; /* of [start, scanned) */
-    size_t abandoned;     /* bytes of this line that were thrown away */
-    bool has_begun;       /* the stream's first request has been seen to open with '{' */
+    struct json_counts counts; /* of [start, scanned) */
+    size_t abandoned;          /* bytes of this line that were thrown away */
+    bool has_begun;            /* the stream's first request has been seen to open with '{' */
 };
 
 struct line {

@@ -1,6 +1,7 @@
 #include "protocol/names.h"
 
 #include "protocol/limits.h"
+#include "protocol/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -30,7 +31,7 @@ static int compare_by_name(const void *left, const void *right, void *names)
     return strcmp(name[*(const size_t *)left], name[*(const size_t *)right]);
 }
 
-static bool index_names(struct features *features, struct fault *fault)
+static bool index_names(struct features *features, const char *member, struct fault *fault)
 {
     for (size_t i = 0; i < features->count; i++)
         features->sorted[i] = i;
@@ -39,7 +40,7 @@ static bool index_names(struct features *features, struct fault *fault)
     for (size_t i = 1; i < features->count; i++) {
         const char *name = features->names[features->sorted[i]];
         if (strcmp(name, features->names[features->sorted[i - 1]]) == 0)
-            return refuse(fault, FAULT_BAD_REQUEST, "features names \"%s\" twice", name);
+            return refuse(fault, FAULT_BAD_REQUEST, "%s names \"%s\" twice", member, name);
     }
     return true;
 }
@@ -57,17 +58,19 @@ static struct features *features_new(size_t count, size_t text_size)
     return features;
 }
 
-bool features_from_json(const json_t *array, struct features **result, struct fault *fault)
+bool features_from_json(const json_t *array, const char *member, struct features **result,
+                        struct fault *fault)
 {
     size_t count = json_array_size(array), text_size = 0;
     if (count == 0)
-        return refuse(fault, FAULT_BAD_REQUEST, "features must be an array of names");
+        return json_is_array(array) ||
+               refuse(fault, FAULT_BAD_REQUEST, "%s must be an array of names", member);
     for (size_t i = 0; i < count; i++) {
         if (!name_is_valid(json_array_get(array, i)))
             return refuse(fault, FAULT_BAD_REQUEST,
-                          "features[%zu] must be a string of 1 to %d bytes without control "
+                          "%s[%zu] must be a string of 1 to %d bytes without control "
                           "characters",
-                          i, MAX_NAME);
+                          member, i, MAX_NAME);
         text_size += json_string_length(json_array_get(array, i)) + 1;
     }
 
@@ -79,7 +82,7 @@ bool features_from_json(const json_t *array, struct features **result, struct fa
         features->names[i] = next;
         next = stpcpy(next, json_string_value(json_array_get(array, i))) + 1;
     }
-    if (!index_names(features, fault)) {
+    if (!index_names(features, member, fault)) {
         features_free(features);
         return false;
     }
@@ -97,13 +100,18 @@ bool features_from_text(const char *text, size_t size, struct features **feature
     for (size_t at = 0; is_text && at < size; at += strlen(text + at) + 1)
         is_text = json_array_size(array) < MAX_CLASSICAL_DIMENSION &&
                   json_array_append_new(array, json_string(text + at)) == 0;
-    bool ok = is_text && features_from_json(array, features, fault);
+    bool ok = is_text && features_from_json(array, "features", features, fault);
     if (!is_text && errno == ENOMEM)
         refuse_for_memory(fault);
     else if (!is_text)
         refuse(fault, FAULT_BAD_REQUEST, "the feature names are not readable");
     json_decref(array);
     return ok;
+}
+
+bool features_copy(const struct features *from, struct features **copy, struct fault *fault)
+{
+    return !from || features_from_text(from->text, from->text_size, copy, fault);
 }
 
 void features_free(struct features *features)
@@ -115,11 +123,19 @@ json_t *features_to_json(const struct features *features)
 {
     json_t *array = json_array();
     for (size_t i = 0; i < features->count; i++)
-        if (json_array_append_new(array, json_string_nocheck(features->names[i])) != 0) {
-            json_decref(array);
-            return NULL;
-        }
+        array_push(&array, json_string_nocheck(features->names[i]));
     return array;
+}
+
+json_t *feature_to_json(const struct features *features, size_t index)
+{
+    return features ? json_string_nocheck(features->names[index]) : count_to_json(index);
+}
+
+bool features_equal(const struct features *given, const struct features *own)
+{
+    return own && given->text_size == own->text_size &&
+           memcmp(given->text, own->text, own->text_size) == 0;
 }
 
 bool features_find(const struct features *features, const char *name, size_t *index)
@@ -143,6 +159,11 @@ bool features_find(const struct features *features, const char *name, size_t *in
 size_t features_memory(size_t count, size_t text_size)
 {
     return sizeof(struct features) + count * (sizeof(char *) + sizeof(size_t)) + text_size;
+}
+
+size_t features_memory_of(const struct features *features)
+{
+    return features ? features_memory(features->count, features->text_size) : 0;
 }
 
 /* Every byte may need a backslash; two quotes and a comma stand in for each NUL. */

@@ -4,13 +4,19 @@
 
 #include "protocol/model.h"
 
-size_t snapshot_size(const struct model *model);
-void snapshot_encode(const struct model *model, void *to);
+/* An export leaves out the revision and the instance, which belong to one store. */
+enum snapshot_use {
+    FOR_EXPORT,
+    FOR_THE_STORE,
+};
+
+/* Returns its size. With `to` NULL it only counts. */
+size_t snapshot_encode(const struct model *model, enum snapshot_use use, void *to);
 
 /* The most bytes in a snapshot of a model with this outline. */
 size_t snapshot_bound(const struct outline *outline);
 
-/* The largest snapshot of any session, given the largest dimension of a matrix one. */
+/* The largest snapshot, less a blend's keys, given the largest dimension of a matrix session. */
 size_t snapshot_limit(size_t max_dimension);
 
 /* Reads the outline alone: quickly, without allocating and without verifying the checksum. */

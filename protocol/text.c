@@ -1,44 +1,25 @@
 #include "protocol/text.h"
 
-#include <stdalign.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local bool has_run_out;
-
-/* jansson's lexer aborts, or reads out of bounds, if its buffer cannot double for the last byte of
- * a token. So while a line is parsed, such sizes fall back on a reserve, which serves tokens of up
- * to 4 KiB. The result is thrown away. */
-enum {
-    RESERVE_SIZE = 8 << 10
-};
-static _Thread_local alignas(max_align_t) char reserve[RESERVE_SIZE];
-static _Thread_local size_t reserve_left;
+static _Thread_local bool is_parsing, has_run_out;
 
 static void *allocate(size_t size)
 {
     void *block = malloc(size);
-    if (block)
-        return block;
-    has_run_out = true;
-    bool is_doubling = size >= alignof(max_align_t) && (size & (size - 1)) == 0;
-    if (!is_doubling || size > reserve_left)
-        return NULL;
-    reserve_left -= size;
-    return reserve + reserve_left;
-}
-
-static void release(void *block)
-{
-    if ((uintptr_t)block - (uintptr_t)reserve >= RESERVE_SIZE)
-        free(block);
+    if (!block && is_parsing) {
+        fputs("matlunchd: error: out of memory while parsing a request; stopping\n", stderr);
+        _Exit(EXIT_FAILURE);
+    }
+    has_run_out |= !block;
+    return block;
 }
 
 __attribute__((constructor)) static void watch_allocations(void)
 {
-    json_set_alloc_funcs(allocate, release);
+    json_set_alloc_funcs(allocate, free);
 }
 
 json_t *object_from_text(const char *text, size_t size, struct fault *fault)
@@ -48,20 +29,17 @@ json_t *object_from_text(const char *text, size_t size, struct fault *fault)
         refuse(fault, FAULT_BAD_JSON, "the line holds a NUL byte");
         return NULL;
     }
-    has_run_out = false;
-    reserve_left = RESERVE_SIZE;
+    is_parsing = true;
     json_error_t error;
     json_t *json = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
     /* JavaScript writes 1e20 as an integer, which is too long for jansson's. */
-    if (!json && !has_run_out && json_error_code(&error) == json_error_numeric_overflow)
+    if (!json && json_error_code(&error) == json_error_numeric_overflow)
         json = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
-    reserve_left = 0;
+    is_parsing = false;
 
-    if (has_run_out)
-        refuse_for_memory(fault);
-    else if (json_is_object(json))
+    if (json_is_object(json))
         return json;
-    else if (json)
+    if (json)
         refuse(fault, FAULT_BAD_JSON, "a request is a JSON object, not an array");
     else
         refuse(fault, FAULT_BAD_JSON, "the line is not a JSON object: %s, at byte %d", error.text,
@@ -70,6 +48,7 @@ json_t *object_from_text(const char *text, size_t size, struct fault *fault)
     return NULL;
 }
 
+/* When an allocation fails, json_dumps may leave out a name and still report success. */
 char *object_to_text(const json_t *object, size_t flags)
 {
     has_run_out = false;
@@ -78,4 +57,20 @@ char *object_to_text(const json_t *object, size_t flags)
         return text;
     free(text);
     return NULL;
+}
+
+void object_put(json_t **object, const char *name, json_t *value)
+{
+    if (json_object_set_new_nocheck(*object, name, value) != 0) {
+        json_decref(*object);
+        *object = NULL;
+    }
+}
+
+void array_push(json_t **array, json_t *value)
+{
+    if (json_array_append_new(*array, value) != 0) {
+        json_decref(*array);
+        *array = NULL;
+    }
 }

@@ -1,10 +1,17 @@
 /* From a JSON member to a sent trial. */
-#include "protocol/integer.h"
+#include "protocol/text.h"
 #include "protocol/trial.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The rows of x are those of a block. */
+static bool refuse_in_row(const char *member, size_t row, struct fault *fault)
+{
+    if (strcmp(member, "x") == 0)
+        fault->row = row;
+    return false;
+}
 
 /* Sets rows and columns, and makes sure that the array really has that many entries. */
 static bool measure(const json_t *array, const char *member, size_t *rows, size_t *columns,
@@ -17,7 +24,8 @@ static bool measure(const json_t *array, const char *member, size_t *rows, size_
         if (json_array_size(json_array_get(array, row)) != *columns)
             return refuse(fault, FAULT_BAD_REQUEST,
                           "%s[%zu] must be a row of %zu numbers, as %s[0] is", member, row,
-                          *columns, member);
+                          *columns, member) ||
+                   refuse_in_row(member, row, fault);
     return true;
 }
 
@@ -43,7 +51,8 @@ static bool copy_numbers(struct sent_trial *sent, const json_t *array, size_t pa
                 *to = NAN;
             else if (sent->rows)
                 return refuse(fault, FAULT_BAD_REQUEST, "%s[%zu][%zu] is not a number", member, row,
-                              column);
+                              column) ||
+                       refuse_in_row(member, row, fault);
             else
                 return refuse(fault, FAULT_BAD_REQUEST, "%s[%zu] is not a number", member, column);
         }
@@ -136,6 +145,48 @@ static bool decode_outcome(struct sent_trial *sent, json_t *json, struct fault *
 }
 
 /* The types of its values tell what an object is, so a feature may be called "re" or "binary". */
+static bool decode_values(struct sent_trial *sent, json_t *json, struct fault *fault)
+{
+    if (!json_is_object(json))
+        return decode_text(sent, json, NULL, fault);
+    const json_t *real = json_object_get(json, "re"), *imaginary = json_object_get(json, "im");
+    if (json_is_array(real) && json_is_array(imaginary) && json_object_size(json) == 2)
+        return decode_text(sent, real, imaginary, fault);
+    if (sent->trial.kind == MATLUNCH_X && !json_is_array(real) && !json_is_array(imaginary))
+        return decode_by_name(sent, json, fault);
+    return refuse(fault, FAULT_BAD_REQUEST,
+                  "a complex %s is {\"re\":ARRAY,\"im\":ARRAY} and no more",
+                  matlunch_trial_name(sent->trial.kind));
+}
+
+/* Whether it is an array of rows of which some are objects. */
+static bool is_list(const json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++)
+        if (!json_is_array(json_array_get(json, i)))
+            return json_is_object(json_array_get(json, i));
+    return false;
+}
+
+static bool decode_list(struct sent_trial *sent, const json_t *array, struct fault *fault)
+{
+    sent->form = TRIAL_LIST;
+    size_t count =
+        json_array_size(array) < MAX_CONTAINERS ? json_array_size(array) : MAX_CONTAINERS;
+    sent->list = calloc(count, sizeof *sent->list);
+    if (!sent->list)
+        return refuse_for_memory(fault);
+    /* A row is an array or an object, so a longer list is refused at one of these. */
+    while (sent->rows < count) {
+        struct sent_trial *row = &sent->list[sent->rows];
+        if (!decode_values(row, json_array_get(array, sent->rows++), fault))
+            return refuse_row(fault, sent->rows - 1);
+        sent->trial.is_complex |= row->trial.is_complex;
+        sent->list_memory += sizeof *row + trial_memory(row);
+    }
+    return true;
+}
+
 bool trial_decode(struct sent_trial *sent, enum matlunch_trial_kind kind, json_t *json,
                   struct fault *fault)
 {
@@ -145,31 +196,40 @@ bool trial_decode(struct sent_trial *sent, enum matlunch_trial_kind kind, json_t
     sent->trial.kind = kind;
     if (kind == MATLUNCH_OUTCOME)
         return decode_outcome(sent, json, fault);
-    if (!json_is_object(json))
-        return decode_text(sent, json, NULL, fault);
     if (json_is_string(json_object_get(json, "binary")))
         return decode_binary(sent, json, fault);
+    return kind == MATLUNCH_X && is_list(json) ? decode_list(sent, json, fault)
+                                               : decode_values(sent, json, fault);
+}
 
-    const json_t *real = json_object_get(json, "re"), *imaginary = json_object_get(json, "im");
-    if (json_is_array(real) && json_is_array(imaginary) && json_object_size(json) == 2)
-        return decode_text(sent, real, imaginary, fault);
-    if (kind == MATLUNCH_X && !json_is_array(real) && !json_is_array(imaginary))
-        return decode_by_name(sent, json, fault);
-    return refuse(fault, FAULT_BAD_REQUEST,
-                  "a complex %s is {\"re\":ARRAY,\"im\":ARRAY} and no more",
-                  matlunch_trial_name(kind));
+bool trial_check_rows(const struct sent_trial *sent, struct fault *fault)
+{
+    size_t rows = sent->trial.rows;
+    if (sent->trial.kind != MATLUNCH_X)
+        return rows == 0 || refuse(fault, FAULT_BAD_REQUEST, "rows goes with x, not with %s",
+                                   matlunch_trial_name(sent->trial.kind));
+    if (trial_is_binary(sent) || rows == sent->rows)
+        return true;
+    if (rows == 0)
+        return refuse(
+            fault, FAULT_BAD_REQUEST,
+            "x is an array of rows; send one row, or give rows to update or score a block");
+    return refuse(fault, FAULT_BAD_REQUEST, "rows is %zu, so x must be an array of %zu rows", rows,
+                  rows);
 }
 
 void trial_clear(struct sent_trial *sent)
 {
+    for (size_t i = 0; sent->list && i < sent->rows; i++)
+        trial_clear(&sent->list[i]);
+    free(sent->list);
     free(sent->numbers);
     free(sent->names);
-    sent->numbers = NULL;
-    sent->names = NULL;
+    *sent = (struct sent_trial){0};
 }
 
 size_t trial_memory(const struct sent_trial *sent)
 {
     return number_count(sent) * (sent->trial.is_complex ? 2 : 1) * sizeof(double) +
-           sent->names_size;
+           sent->names_size + sent->list_memory;
 }

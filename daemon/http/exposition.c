@@ -83,14 +83,23 @@ static void write_load(FILE *out, const struct connections *connections)
                  "0 while storage fails, else 1.");
 }
 
-static void write_memory(FILE *out, const struct budget *budget)
+static void write_monitors(FILE *out, const struct state_counts *states)
+{
+    const char *name = "matlunch_monitors";
+    const char *(*word)(size_t) = matlunch_field_info(MATLUNCH_STATE)->word;
+    describe(out, name, "gauge", "Monitors in each state, whether in memory or only stored.");
+    for (size_t state = 0; word(state); state++)
+        write_labelled(out, name, "state", word(state), states->sessions[state]);
+}
+
+static void write_memory(FILE *out, const struct memory_account *account)
 {
     const char *name = "matlunch_memory_bytes";
     describe(out, name, "gauge", "Memory set aside under --max-memory.");
-    write_labelled(out, name, "use", "sessions", budget->used[FOR_SESSIONS] - budget->evictable);
-    write_labelled(out, name, "use", "evictable", budget->evictable);
-    write_labelled(out, name, "use", "buffers", budget->used[FOR_BUFFERS]);
-    write_single(out, "matlunch_memory_limit_bytes", "gauge", budget->limit,
+    write_labelled(out, name, "use", "sessions", account->used[FOR_SESSIONS] - account->evictable);
+    write_labelled(out, name, "use", "evictable", account->evictable);
+    write_labelled(out, name, "use", "buffers", account->used[FOR_BUFFERS]);
+    write_single(out, "matlunch_memory_limit_bytes", "gauge", account->limit,
                  "The value of --max-memory.");
 }
 
@@ -125,7 +134,8 @@ char *exposition_write(const struct connections *connections, double started, si
         return NULL;
     write_requests(out, &runtime->metrics);
     write_load(out, connections);
-    write_memory(out, &runtime->budget);
+    write_monitors(out, &connections->sessions->states);
+    write_memory(out, &runtime->memory);
     write_process(out, started);
     bool has_failed = ferror(out);
     if (fclose(out) == 0 && !has_failed)

@@ -40,6 +40,14 @@ bool guard_finds_token(struct MHD_Connection *connection, const struct token *to
     return is_admitted;
 }
 
+bool guard_knows_user(struct MHD_Connection *connection, const struct local_users *users,
+                      struct fault *fault)
+{
+    int descriptor =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    return local_users_admit(users, descriptor, fault);
+}
+
 bool guard_sees_foreign_page(struct MHD_Connection *connection)
 {
     const char *site = header(connection, "Sec-Fetch-Site");

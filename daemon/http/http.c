@@ -93,26 +93,26 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
 static void on_timeout(uv_timer_t *timer);
 
-static void run(struct http *http)
+static void run(struct http_port *port)
 {
-    MHD_run(http->daemon);
+    MHD_run(port->daemon);
     MHD_UNSIGNED_LONG_LONG milliseconds;
     /* libuv would repeat a timer of 0 without looking at its sockets in between. */
-    if (MHD_get_timeout(http->daemon, &milliseconds) == MHD_YES)
-        uv_timer_start(&http->timer, on_timeout, milliseconds > 0 ? milliseconds : 1, 0);
+    if (MHD_get_timeout(port->daemon, &milliseconds) == MHD_YES)
+        uv_timer_start(&port->timer, on_timeout, milliseconds > 0 ? milliseconds : 1, 0);
     else
-        uv_timer_stop(&http->timer);
+        uv_timer_stop(&port->timer);
 }
 
 static void on_timeout(uv_timer_t *timer)
 {
-    run(OWNER(timer, struct http, timer));
+    run(OWNER(timer, struct http_port, timer));
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
-    run(OWNER(poll, struct http, poll));
+    run(OWNER(poll, struct http_port, poll));
 }
 
 /* Those whose view is still pending will be suspended again. */
@@ -123,33 +123,41 @@ static void on_view_ready(struct task *task)
         move_visitor(http, visitor, &http->idle);
         MHD_resume_connection(visitor->connection);
     }
-    run(http);
+    for (size_t i = 0; i < http->port_count; i++)
+        run(&http->ports[i]);
 }
 
-static bool join_loop(struct http *http, uv_loop_t *loop)
+static bool join_loop(struct http_port *port, uv_loop_t *loop)
 {
-    int epoll = MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    int error = uv_poll_init(loop, &http->poll, epoll);
+    int epoll = MHD_get_daemon_info(port->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    int error = uv_poll_init(loop, &port->poll, epoll);
     if (error)
         return log_error("cannot watch the HTTP port: %s", uv_strerror(error));
-    uv_poll_start(&http->poll, UV_READABLE, on_readable);
-    uv_timer_init(loop, &http->timer);
-    uv_unref((uv_handle_t *)&http->poll);
-    uv_unref((uv_handle_t *)&http->timer);
+    uv_poll_start(&port->poll, UV_READABLE, on_readable);
+    uv_timer_init(loop, &port->timer);
+    uv_unref((uv_handle_t *)&port->poll);
+    uv_unref((uv_handle_t *)&port->timer);
     return true;
 }
 
 /* ---- Starting and closing ---- */
 
-static bool start(struct http *http, const struct connections *connections, int listening_socket)
+static void init_site(struct http *http, const struct connections *connections, const char *host)
 {
     TAILQ_INIT(&http->idle);
     TAILQ_INIT(&http->waiting);
     http->task.run = on_view_ready;
     http->site.connections = connections;
+    http->site.host = host;
     http->site.started = (double)time(NULL);
     views_init(&http->site.views, connections->sessions, &http->task);
+}
 
+static bool add_port(struct http *http, int listening_socket)
+{
+    if (http->port_count == MAX_HTTP_PORTS)
+        return log_error("HTTP can be served on at most %d sockets", MAX_HTTP_PORTS);
+    const struct connections *connections = http->site.connections;
     unsigned idle_seconds = (unsigned)((connections->policy.timeout + 999) / 1000);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listening_socket, NULL},
@@ -159,11 +167,13 @@ static bool start(struct http *http, const struct connections *connections, int 
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, http},
         {MHD_OPTION_END, 0, NULL},
     };
-    http->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+    struct http_port *port = &http->ports[http->port_count];
+    port->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
                                     on_request, http, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
-    if (!http->daemon)
+    if (!port->daemon)
         return log_error("cannot start the HTTP server: out of memory or descriptors");
-    return join_loop(http, &connections->sessions->runtime->loop);
+    http->port_count++;
+    return join_loop(port, &connections->sessions->runtime->loop);
 }
 
 bool http_adopt(struct http *http, const struct connections *connections, const char *host,
@@ -176,8 +186,9 @@ bool http_adopt(struct http *http, const struct connections *connections, const 
     if (!address_is_loopback(&address) && !connections->policy.token.is_required)
         return log_error("HTTP on %s lets other machines connect, so it needs --token-file",
                          address_text(&address).text);
-    http->site.host = host;
-    if (!start(http, connections, listening_socket))
+    if (http->port_count == 0)
+        init_site(http, connections, host);
+    if (!add_port(http, listening_socket))
         return false;
     log_info("dashboard on http://%s/", address_text(&address).text);
     return true;
@@ -202,10 +213,12 @@ bool http_listen(struct http *http, const struct connections *connections, const
 
 void http_close(struct http *http)
 {
-    if (!http->daemon)
-        return;
-    if (uv_is_active((uv_handle_t *)&http->poll))
-        uv_poll_stop(&http->poll);
-    MHD_stop_daemon(http->daemon);
-    views_clear(&http->site.views);
+    for (size_t i = 0; i < http->port_count; i++) {
+        struct http_port *port = &http->ports[i];
+        if (uv_is_active((uv_handle_t *)&port->poll))
+            uv_poll_stop(&port->poll);
+        MHD_stop_daemon(port->daemon);
+    }
+    if (http->port_count > 0)
+        views_clear(&http->site.views);
 }

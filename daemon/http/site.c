@@ -1,15 +1,12 @@
 #include "daemon/http/site.h"
 
+#include "daemon/http/api.h"
 #include "daemon/http/assets.h"
 #include "daemon/http/exposition.h"
 #include "daemon/http/guard.h"
 
+#include <stdio.h>
 #include <string.h>
-
-static enum MHD_Result say(const struct visit *visit, unsigned status, const char *text)
-{
-    return respond(visit->connection, status, response_of_text(text));
-}
 
 /* ---- Health, metrics and files ---- */
 
@@ -39,61 +36,7 @@ static enum MHD_Result answer_asset(const struct visit *visit)
         response_new(asset->type, asset->text, strlen(asset->text), MHD_RESPMEM_PERSISTENT));
 }
 
-/* ---- Views ---- */
-
-static const struct route {
-    const char *path;
-    enum op op;
-    const char *parameter;
-} ROUTES[] = {
-    {"/api/list", OP_LIST, "after"},
-    {"/api/stats", OP_STATS, "session"},
-    {"/api/picture", OP_EXPORT, "session"},
-};
-
-/* NULL if the parameter is not a name. A list may go without one. */
-static const char *name_in(const struct visit *visit, const struct route *route)
-{
-    const char *name = NULL;
-    size_t size = 0;
-    MHD_lookup_connection_value_n(visit->connection, MHD_GET_ARGUMENT_KIND, route->parameter,
-                                  strlen(route->parameter), &name, &size);
-    if (size == 0 && route->op == OP_LIST)
-        return "";
-    json_t *json = json_stringn(name, size);
-    bool is_valid = name_is_valid(json);
-    json_decref(json);
-    return is_valid ? name : NULL;
-}
-
-static enum MHD_Result answer_view(struct site *site, struct visit *visit,
-                                   const struct route *route)
-{
-    if (guard_sees_foreign_page(visit->connection))
-        return say(visit, MHD_HTTP_FORBIDDEN, "only the dashboard's own page may ask for this\n");
-    const char *name = name_in(visit, route);
-    if (!name)
-        return say(visit, MHD_HTTP_BAD_REQUEST,
-                   "a session's name is 1 to 128 bytes of UTF-8 without control characters\n");
-    if (site->connections->is_stopping)
-        return say(visit, MHD_HTTP_SERVICE_UNAVAILABLE, "the daemon is stopping\n");
-
-    const struct view *view = views_get(&site->views, route->op, name);
-    if (view && view->response)
-        return MHD_queue_response(visit->connection, view->status, view->response);
-    visit->must_wait = view && view->is_pending && visit->may_wait;
-    if (visit->must_wait)
-        return MHD_YES;
-    return say(visit, MHD_HTTP_SERVICE_UNAVAILABLE, "too much is being watched; try again\n");
-}
-
 /* ---- Admission ---- */
-
-bool visit_only_reads(const struct visit *visit)
-{
-    return strcmp(visit->method, MHD_HTTP_METHOD_GET) == 0 ||
-           strcmp(visit->method, MHD_HTTP_METHOD_HEAD) == 0;
-}
 
 static enum MHD_Result refuse_method(const struct visit *visit)
 {
@@ -102,13 +45,24 @@ static enum MHD_Result refuse_method(const struct visit *visit)
                    response_with(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD"));
 }
 
+/* A browser prompts at every Basic challenge, so the page's own polls get one that it ignores. */
 static enum MHD_Result ask_for_token(const struct visit *visit)
 {
+    bool is_poll =
+        MHD_lookup_connection_value(visit->connection, MHD_HEADER_KIND, "X-Requested-With");
+    const char *challenge = is_poll ? "Bearer realm=\"matlunch\"" : "Basic realm=\"matlunch\"";
     struct MHD_Response *response = response_of_text(
         "send the daemon's token as a Bearer token, or as the password for any user name\n");
-    return respond(
-        visit->connection, MHD_HTTP_UNAUTHORIZED,
-        response_with(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Basic realm=\"matlunch\""));
+    return respond(visit->connection, MHD_HTTP_UNAUTHORIZED,
+                   response_with(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, challenge));
+}
+
+static enum MHD_Result refuse_user(const struct visit *visit, const struct fault *fault)
+{
+    char text[sizeof fault->message + 32];
+    snprintf(text, sizeof text, "%s: %s\n", fault_name(fault->code), fault->message);
+    return respond(visit->connection, MHD_HTTP_FORBIDDEN,
+                   response_new(PLAIN_TEXT, text, strlen(text), MHD_RESPMEM_MUST_COPY));
 }
 
 enum MHD_Result site_answer(struct site *site, struct visit *visit)
@@ -127,8 +81,12 @@ enum MHD_Result site_answer(struct site *site, struct visit *visit)
 
     if (strcmp(visit->path, "/metrics") == 0)
         return answer_metrics(site, visit);
-    for (size_t i = 0; i < sizeof ROUTES / sizeof *ROUTES; i++)
-        if (strcmp(visit->path, ROUTES[i].path) == 0)
-            return answer_view(site, visit, &ROUTES[i]);
+    struct fault fault;
+    if (!token->is_required &&
+        !guard_knows_user(visit->connection, &site->connections->policy.users, &fault))
+        return refuse_user(visit, &fault);
+
+    if (strncmp(visit->path, "/api/", strlen("/api/")) == 0)
+        return api_answer(&site->views, site->connections, visit);
     return answer_asset(visit);
 }

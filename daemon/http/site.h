@@ -3,6 +3,7 @@
 #define HTTP_SITE_H
 
 #include "daemon/http/views.h"
+#include "daemon/http/visit.h"
 #include "daemon/net/connection.h"
 
 struct site {
@@ -11,17 +12,6 @@ struct site {
     double started;   /* seconds since 1970 */
     struct views views;
 };
-
-struct visit {
-    struct MHD_Connection *connection;
-    const char *method;
-    const char *path;
-    bool may_wait;
-    bool must_wait; /* set in place of an answer: ask again when a view has stopped pending */
-};
-
-/* Whether the method is GET or HEAD. */
-bool visit_only_reads(const struct visit *visit);
 
 enum MHD_Result site_answer(struct site *site, struct visit *visit);
 

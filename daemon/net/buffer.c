@@ -10,13 +10,13 @@ static bool resize(struct buffer *buffer, size_t capacity)
 {
     if (!framer_resize(&buffer->framer, capacity))
         return false;
-    budget_adjust(buffer->budget, FOR_BUFFERS, &buffer->memory, capacity);
+    memory_adjust(buffer->account, FOR_BUFFERS, &buffer->memory, capacity);
     return true;
 }
 
 static size_t usual_capacity(const struct buffer *buffer, bool is_trusted)
 {
-    return is_trusted && !budget_is_tight(buffer->budget) ? USUAL_BUFFER : SMALL_BUFFER;
+    return is_trusted && !memory_is_tight(buffer->account) ? USUAL_BUFFER : SMALL_BUFFER;
 }
 
 bool buffer_prepare(struct buffer *buffer, bool is_trusted)
@@ -36,7 +36,7 @@ void buffer_fit(struct buffer *buffer, bool is_trusted)
         capacity = 0;
 
     bool may_resize = capacity <= USUAL_BUFFER || capacity <= framer->capacity ||
-                      budget_make_room(buffer->budget, FOR_BUFFERS, capacity - framer->capacity);
+                      memory_make_room(buffer->account, FOR_BUFFERS, capacity - framer->capacity);
     if (!may_resize || !resize(buffer, capacity)) {
         framer_abandon_line(framer);
         resize(buffer, framer->capacity);
@@ -47,7 +47,7 @@ void buffer_fit(struct buffer *buffer, bool is_trusted)
 void buffer_set_aside(struct buffer *buffer)
 {
     size_t pending = framer_pending(&buffer->framer);
-    if (budget_is_tight(buffer->budget) && pending < buffer->framer.capacity / 2)
+    if (memory_is_tight(buffer->account) && pending < buffer->framer.capacity / 2)
         resize(buffer, pending);
 }
 

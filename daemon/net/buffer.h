@@ -2,17 +2,17 @@
 #ifndef NET_BUFFER_H
 #define NET_BUFFER_H
 
-#include "daemon/runtime/budget.h"
+#include "daemon/runtime/memory.h"
 #include "protocol/framer.h"
 
 enum {
-    SMALL_BUFFER = 4 << 10 /* all that a stranger gets */
+    SMALL_BUFFER = 4 << 10 /* all that a peer gets before it authenticates */
 };
 
 struct buffer {
     struct framer framer;
-    struct budget *budget;
-    size_t memory; /* held in the budget */
+    struct memory_account *account;
+    size_t memory; /* held in the memory account */
 };
 
 /* Allocates it, if it has nothing. False without memory. */

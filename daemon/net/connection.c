@@ -132,17 +132,6 @@ static void on_written(uv_write_t *write, int status)
     wake(connection);
 }
 
-static bool start_write(struct connection *connection, const uv_buf_t *pieces, unsigned count)
-{
-    uv_loop_t *loop = connection->handle.loop;
-    unsigned requests = loop->active_reqs.count;
-    if (uv_write(&connection->write, &connection->stream, pieces, count, on_written) == 0)
-        return true;
-    /* libuv 1.44 counts a write that it had no memory for, and its loop would then never end. */
-    loop->active_reqs.count = requests;
-    return false;
-}
-
 /* Sends the replies that are done and have none unfinished before them, in one write. */
 static void write_replies(struct connection *connection)
 {
@@ -158,7 +147,16 @@ static void write_replies(struct connection *connection)
             pieces[count++] = (uv_buf_t){.base = reply->attachment, .len = reply->attachment_size};
     }
 
-    if (count > 0 && start_write(connection, pieces, count)) {
+    int error = count > 0
+                    ? uv_write(&connection->write, &connection->stream, pieces, count, on_written)
+                    : 0;
+    /* libuv 1.44 counts a write that it had no memory for, so its loop could never end. */
+    if (error == UV_ENOMEM) {
+        log_error(
+            "out of memory for sending a reply; stopping, with everything acknowledged stored");
+        _Exit(EXIT_FAILURE);
+    }
+    if (count > 0 && !error) {
         connection->calls_in_write = calls;
         connection->since = uv_now(connection->handle.loop);
     } else if (count > 0 || (call && call->state == CALL_DONE)) {
@@ -169,7 +167,7 @@ static void write_replies(struct connection *connection)
 
 /* ---- The connection's task ---- */
 
-static void say_goodbye(struct connection *connection)
+static void shut_down(struct connection *connection)
 {
     if (connection->intake.at_end ||
         uv_shutdown(&connection->shutdown, &connection->stream, NULL) != 0) {
@@ -182,7 +180,7 @@ static void say_goodbye(struct connection *connection)
     set_reading(connection, true);
 }
 
-static void attend(struct task *task)
+static void advance(struct task *task)
 {
     struct connection *connection = OWNER(task, struct connection, task);
     struct intake *intake = &connection->intake;
@@ -200,7 +198,7 @@ static void attend(struct task *task)
         write_replies(connection);
     if (connection->state == OPEN && intake->is_over && !intake->decode &&
         connection->pipeline.count == 0)
-        say_goodbye(connection);
+        shut_down(connection);
 }
 
 /* ---- Deadlines ---- */
@@ -233,7 +231,7 @@ static void check_deadlines(struct connection *connection, uint64_t now)
     } else if (connection->calls_in_write > 0 &&
                time_without_progress(connection, now) > STALL_MILLISECONDS &&
                (connection->connections->is_stopping ||
-                budget_is_tight(&connection->pipeline.runtime->budget))) {
+                memory_is_tight(&connection->pipeline.runtime->memory))) {
         log_warning("closed a connection whose peer was not reading its replies");
         close_now(connection);
     } else {
@@ -253,7 +251,7 @@ static void on_tick(uv_timer_t *clock)
 /* ---- All connections ---- */
 
 void connections_init(struct connections *connections, struct sessions *sessions,
-                      const struct door_policy *policy, size_t limit)
+                      const struct access_policy *policy, size_t limit)
 {
     *connections = (struct connections){.sessions = sessions, .policy = *policy, .limit = limit};
     TAILQ_INIT(&connections->all);
@@ -262,7 +260,7 @@ void connections_init(struct connections *connections, struct sessions *sessions
     uv_unref((uv_handle_t *)&connections->clock);
 }
 
-/* Strangers, and connections that are over, must not keep out a client that has the token. */
+/* Peers that are not admitted, or have had all their replies, make way for a new client. */
 static bool displace_one(struct connections *connections, const struct connection *newcomer)
 {
     struct connection *connection;
@@ -290,13 +288,29 @@ static void enforce_limit(struct connections *connections, struct connection *ne
     }
 }
 
+static void admit(struct connections *connections, struct connection *newcomer)
+{
+    const struct access_policy *policy = &connections->policy;
+    struct fault fault;
+    int descriptor = -1;
+    uv_fileno(&newcomer->handle, &descriptor);
+    if (policy->token.is_required || local_users_admit(&policy->users, descriptor, &fault)) {
+        enforce_limit(connections, newcomer);
+    } else if (connections->count > connections->limit + SPARE_CONNECTIONS) {
+        close_now(newcomer);
+    } else {
+        newcomer->intake.is_trusted = false;
+        intake_refuse_all(&newcomer->intake, &fault);
+    }
+}
+
 bool connections_accept(struct connections *connections, uv_stream_t *listener)
 {
     struct connection *connection = calloc(1, sizeof *connection);
     if (!connection)
         return false;
     connection->connections = connections;
-    connection->task.run = attend;
+    connection->task.run = advance;
     connection->pipeline =
         (struct pipeline){.runtime = connections->sessions->runtime, .owner = &connection->task};
     intake_init(&connection->intake, &connections->policy, &connection->pipeline);
@@ -312,7 +326,7 @@ bool connections_accept(struct connections *connections, uv_stream_t *listener)
     }
     connection->handle.data = connection;
     if (uv_accept(listener, &connection->stream) == 0)
-        enforce_limit(connections, connection);
+        admit(connections, connection);
     else
         close_now(connection);
     wake(connection);

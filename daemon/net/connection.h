@@ -2,6 +2,7 @@
 #ifndef NET_CONNECTION_H
 #define NET_CONNECTION_H
 
+#include "daemon/net/address.h"
 #include "daemon/net/intake.h"
 #include "daemon/session/table.h"
 
@@ -12,7 +13,9 @@ enum {
 
 struct connections {
     struct sessions *sessions;
-    struct door_policy policy;
+    struct access_policy policy;
+    struct address tcp_address; /* of the first TCP listener, as bound; family 0 if none */
+    char socket_path[108 + 1];  /* of the first Unix listener that has a path, or empty */
     size_t limit;
     size_t count;                 /* of open sockets */
     TAILQ_HEAD(, connection) all; /* oldest first */
@@ -21,7 +24,7 @@ struct connections {
 };
 
 void connections_init(struct connections *connections, struct sessions *sessions,
-                      const struct door_policy *policy, size_t limit);
+                      const struct access_policy *policy, size_t limit);
 
 /* Accepts the connection that is waiting on a listener. False without memory: it still waits. */
 bool connections_accept(struct connections *connections, uv_stream_t *listener);

@@ -87,7 +87,9 @@ static void refuse_call(struct intake *intake, const struct fault *fault)
 {
     const struct request *request = &intake->call->request;
     intake->to_skip = request->attachment.size - intake->received;
-    intake->is_over |= request->lost_framing || fault->code == FAULT_UNAUTHORIZED;
+    bool is_too_long_to_skip = intake->to_skip > intake->policy->max_attachment;
+    intake->is_over |=
+        request->lost_framing || is_too_long_to_skip || fault->code == FAULT_UNAUTHORIZED;
     call_refuse(hand_over(intake), fault);
 }
 
@@ -113,7 +115,7 @@ void intake_refuse_all(struct intake *intake, const struct fault *fault)
     intake->is_over = true;
 }
 
-static void refuse_stranger(struct intake *intake, const char *cause)
+static void refuse_unauthorized(struct intake *intake, const char *cause)
 {
     struct fault fault;
     refuse(&fault, FAULT_UNAUTHORIZED,
@@ -122,26 +124,26 @@ static void refuse_stranger(struct intake *intake, const char *cause)
     intake_refuse_all(intake, &fault);
 }
 
-/* A stranger's line is no sound auth, but may hold the right token. The parser's words are not
- * passed on, since they could quote it. */
+/* Refuses a first line that is not a valid auth. It may still hold the right token, so the parser's
+ * message, which could quote it, is not passed on. */
 static void refuse_first_line(struct intake *intake, const struct fault *fault)
 {
     enum op op = intake->call->request.op;
     if (!fault || (op != OP_AUTH && op != OP_UNKNOWN))
-        refuse_stranger(intake, "no token");
+        refuse_unauthorized(intake, "no token");
     else if (fault->code == FAULT_OVERLOADED)
         intake_refuse_all(intake, fault);
     else if (fault->code == FAULT_BAD_JSON)
-        refuse_stranger(intake, "the line is not a JSON object");
+        refuse_unauthorized(intake, "the line is not a JSON object");
     else
-        refuse_stranger(intake, fault->message);
+        refuse_unauthorized(intake, fault->message);
 }
 
 static void authenticate(struct intake *intake)
 {
     struct call *call = intake->call;
     if (!token_admits(&intake->policy->token, call->request.token)) {
-        refuse_stranger(intake, call->request.token ? "wrong token" : "no token");
+        refuse_unauthorized(intake, call->request.token ? "wrong token" : "no token");
         return;
     }
     intake->is_trusted = true;
@@ -149,28 +151,20 @@ static void authenticate(struct intake *intake)
     call_finish(hand_over(intake));
 }
 
-/* Said at once, or every idle session would be evicted in vain. */
-static void refuse_huge_attachment(struct intake *intake)
-{
-    struct fault fault;
-    refuse_beyond_limit(&fault, "attachment", intake->call->request.attachment.size,
-                        runtime_of(intake)->budget.limit);
-    refuse_call(intake, &fault);
-}
-
 /* `fault` is NULL if the line was decoded. */
 static void accept_request(struct intake *intake, const struct fault *fault)
 {
     struct request *request = &intake->call->request;
     struct attachment *attachment = &request->attachment;
+    struct fault too_large;
     if (!fault && request->op == OP_AUTH)
         authenticate(intake);
     else if (!intake->is_trusted)
         refuse_first_line(intake, fault);
     else if (fault)
         refuse_call(intake, fault);
-    else if (attachment->size > runtime_of(intake)->budget.limit)
-        refuse_huge_attachment(intake);
+    else if (!call_admits_attachment(intake->call, &too_large))
+        refuse_call(intake, &too_large);
     else if (!call_take_input(intake->call, request_memory(request)) ||
              (attachment->size > 0 && !(attachment->bytes = malloc(attachment->size))))
         refuse_call_for_memory(intake);
@@ -190,7 +184,7 @@ static void on_long_line_decoded(struct job *job)
 {
     struct decode *decode = OWNER(job, struct decode, job);
     struct intake *intake = decode->intake;
-    budget_adjust(&runtime_of(intake)->budget, FOR_BUFFERS, &decode->memory, 0);
+    memory_adjust(&runtime_of(intake)->memory, FOR_BUFFERS, &decode->memory, 0);
     intake->decode = NULL;
     accept_request(intake, decode->succeeded ? NULL : &decode->fault);
     free(decode);
@@ -201,7 +195,7 @@ static void send_to_worker(struct intake *intake, const struct line *line)
 {
     struct runtime *runtime = runtime_of(intake);
     struct decode *decode = NULL;
-    if (budget_make_room(&runtime->budget, FOR_BUFFERS, line->parse_bytes))
+    if (memory_make_room(&runtime->memory, FOR_BUFFERS, line->parse_bytes))
         decode = malloc(sizeof *decode);
     if (!decode) {
         intake->call->request.lost_framing = line_names_attachment(line);
@@ -213,7 +207,7 @@ static void send_to_worker(struct intake *intake, const struct line *line)
         .intake = intake,
         .line = *line,
     };
-    budget_adjust(&runtime->budget, FOR_BUFFERS, &decode->memory, line->parse_bytes);
+    memory_adjust(&runtime->memory, FOR_BUFFERS, &decode->memory, line->parse_bytes);
     intake->decode = decode;
     job_start(runtime, &decode->job, false);
 }
@@ -228,7 +222,7 @@ static bool take_line(struct intake *intake, size_t *parsed)
     if (frame == FRAME_INCOMPLETE) {
         if (intake->is_trusted || intake->untrusted_bytes < SMALL_BUFFER)
             return false;
-        refuse_stranger(intake, "no line ended in the first 4 KiB");
+        refuse_unauthorized(intake, "no line ended in the first 4 KiB");
     } else if (frame == FRAME_LOST) {
         intake_refuse_all(intake, &fault);
     } else if (begin_call(intake)) {
@@ -244,7 +238,7 @@ static bool take_line(struct intake *intake, size_t *parsed)
     return true;
 }
 
-/* Memory is accounted as the bytes arrive, so a peer cannot hold any by a promise alone. */
+/* Memory is accounted as the bytes arrive, so a peer cannot hold any just by stating a size. */
 static bool take_attachment(struct intake *intake)
 {
     const struct attachment *attachment = &intake->call->request.attachment;
@@ -314,12 +308,13 @@ void intake_pump(struct intake *intake)
 
 /* ---- Life ---- */
 
-void intake_init(struct intake *intake, const struct door_policy *policy, struct pipeline *pipeline)
+void intake_init(struct intake *intake, const struct access_policy *policy,
+                 struct pipeline *pipeline)
 {
     *intake = (struct intake){
         .policy = policy,
         .pipeline = pipeline,
-        .buffer.budget = &pipeline->runtime->budget,
+        .buffer.account = &pipeline->runtime->memory,
         .is_trusted = !policy->token.is_required,
     };
     if (!intake->is_trusted)

@@ -3,23 +3,25 @@
 #define NET_INTAKE_H
 
 #include "daemon/net/buffer.h"
+#include "daemon/net/local_users.h"
 #include "daemon/net/token.h"
 #include "daemon/session/call.h"
 
-struct door_policy {
+struct access_policy {
     struct token token;
+    struct local_users users; /* who is served if no token is required */
     size_t max_attachment;
     uint64_t timeout; /* milliseconds, to authenticate or to finish a request */
 };
 
 struct intake {
-    const struct door_policy *policy;
+    const struct access_policy *policy;
     struct pipeline *pipeline;
     struct buffer buffer;
 
     struct call *call;     /* being decoded, or waiting for its attachment */
     size_t received;       /* of that attachment */
-    size_t accounted;      /* of that attachment, in the budget */
+    size_t accounted;      /* of that attachment, in the memory account */
     size_t to_skip;        /* bytes left of a refused request's attachment */
     struct decode *decode; /* a long line that a worker has, still in the framer's buffer */
 
@@ -31,7 +33,7 @@ struct intake {
     uint64_t waiting_since; /* for authentication or the rest of a request; 0 if for neither */
 };
 
-void intake_init(struct intake *intake, const struct door_policy *policy,
+void intake_init(struct intake *intake, const struct access_policy *policy,
                  struct pipeline *pipeline);
 
 /* Returns false while a worker still uses it; the pipeline's owner is then posted again. */

@@ -39,9 +39,9 @@ static void retry_paused(uv_timer_t *timer)
 {
     struct listeners *listeners = OWNER(timer, struct listeners, retry);
     struct listener *listener;
-    SLIST_FOREACH(listener, &listeners->all, link)
-    if (listener->is_paused)
-        accept_or_pause(listeners, listener);
+    SLIST_FOREACH (listener, &listeners->all, link)
+        if (listener->is_paused)
+            accept_or_pause(listeners, listener);
 }
 
 static void on_connection(uv_stream_t *stream, int status)
@@ -75,6 +75,19 @@ static struct listener *add_listener(struct listeners *listeners, uv_handle_type
     return listener;
 }
 
+/* The first of each kind is kept, so that the dashboard can say how to connect. */
+static void note_port(struct connections *connections, const struct address *address)
+{
+    if (connections->tcp_address.any.sa_family == AF_UNSPEC)
+        connections->tcp_address = *address;
+}
+
+static void note_path(struct connections *connections, const struct sockaddr_un *address)
+{
+    if (!*connections->socket_path)
+        memcpy(connections->socket_path, address->sun_path, sizeof address->sun_path);
+}
+
 bool listen_on_port(struct listeners *listeners, const char *host, int port)
 {
     struct address address;
@@ -95,6 +108,7 @@ bool listen_on_port(struct listeners *listeners, const char *host, int port)
         return log_error("cannot listen on %s: %s; choose another with %s",
                          address_text(&address).text, uv_strerror(error),
                          error == UV_EADDRNOTAVAIL ? "--host" : "--port (0 picks a free one)");
+    note_port(listeners->connections, &address);
     log_info("listening on %s", address_text(&address).text);
     return true;
 }
@@ -126,9 +140,13 @@ bool listen_on_path(struct listeners *listeners, const char *path)
     if (!listener)
         return false;
 
-    /* The umask has kept others out since the bind; chmod only drops the owner's execute bit. */
+    /* The umask keeps others out from the bind until the chmod. */
+    const struct local_users *users = &listeners->connections->policy.users;
     int error = uv_pipe_bind(&listener->pipe, path);
-    if (!error && chmod(path, 0600) != 0)
+    if (!error && users->group_name && lchown(path, (uid_t)-1, users->group) != 0)
+        return log_error("cannot give %s to the group %s: %s; the daemon's user must be a member",
+                         path, users->group_name, strerror(errno));
+    if (!error && chmod(path, users->group_name ? 0660 : 0600) != 0)
         error = uv_translate_sys_error(errno);
     if (!error)
         error = uv_listen(&listener->stream, SOMAXCONN, on_connection);
@@ -136,6 +154,7 @@ bool listen_on_path(struct listeners *listeners, const char *path)
         return log_error("cannot listen on %s: %s; choose another --socket", path,
                          error == UV_EACCES ? "its directory is missing or not writable"
                                             : uv_strerror(error));
+    note_path(listeners->connections, &address);
     log_info("listening on %s", path);
     return true;
 }
@@ -168,6 +187,7 @@ static bool adopt_port(struct listeners *listeners, int descriptor, const struct
         return log_error("the inherited socket %s lets other machines connect, so it needs a token "
                          "in /etc/credstore/matlunch.token or --token-file",
                          address_text(address).text);
+    note_port(listeners->connections, address);
     return adopt(listeners, UV_TCP, descriptor, address_text(address).text);
 }
 
@@ -184,6 +204,7 @@ bool listen_on_inherited(struct listeners *listeners, int descriptor)
     case AF_INET6:
         return adopt_port(listeners, descriptor, &bound.inet);
     case AF_UNIX:
+        note_path(listeners->connections, &bound.local);
         if (!bound.local.sun_path[0])
             bound.local.sun_path[0] = '@'; /* as systemd writes an abstract name */
         return adopt(listeners, UV_NAMED_PIPE, descriptor, bound.local.sun_path);

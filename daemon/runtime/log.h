@@ -4,11 +4,14 @@
 #define RUNTIME_LOG_H
 
 #include <stdbool.h>
-
-__attribute__((format(printf, 1, 2))) void log_info(const char *format, ...);
-__attribute__((format(printf, 1, 2))) void log_warning(const char *format, ...);
+#include <systemd/sd-daemon.h>
 
 /* Returns false, so that a step of start-up can end in `return log_error(...)`. */
-__attribute__((format(printf, 1, 2))) bool log_error(const char *format, ...);
+__attribute__((format(printf, 3, 4))) bool log_line(const char *priority, const char *label,
+                                                    const char *format, ...);
+
+#define log_info(...) log_line(SD_INFO, "", __VA_ARGS__)
+#define log_warning(...) log_line(SD_WARNING, "warning: ", __VA_ARGS__)
+#define log_error(...) log_line(SD_ERR, "error: ", __VA_ARGS__)
 
 #endif

@@ -12,7 +12,7 @@ uint64_t histogram_edge(size_t bucket)
     return EDGES[bucket];
 }
 
-/* The search is shortest for the quickest work, which alone could feel it. */
+/* A linear search, since it ends soonest for the quick requests, where its time matters. */
 void histogram_observe(struct histogram *histogram, uint64_t nanoseconds)
 {
     size_t bucket = 0;

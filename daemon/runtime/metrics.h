@@ -2,10 +2,11 @@
 #ifndef RUNTIME_METRICS_H
 #define RUNTIME_METRICS_H
 
-#include "protocol/request.h"
+#include "protocol/fault.h"
 
 enum {
-    HISTOGRAM_EDGES = 22
+    HISTOGRAM_EDGES = 22,
+    MAX_OPS = 32,
 };
 
 struct histogram {
@@ -14,7 +15,7 @@ struct histogram {
 };
 
 struct metrics {
-    uint64_t requests[OP_COUNT];
+    uint64_t requests[MAX_OPS];
     uint64_t replies[FAULT_COUNT];
     uint64_t evictions;
     size_t calls; /* in clients' pipelines */

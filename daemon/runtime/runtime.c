@@ -7,22 +7,35 @@
 #include <stdlib.h>
 
 /* How long tasks may run before the loop looks at its sockets again. */
-static const uint64_t TURN_NANOSECONDS = 500000;
+static const uint64_t SLICE_NANOSECONDS = 500000;
+
+static void do_nothing(uv_work_t *work)
+{
+    (void)work;
+}
+
+/* libuv starts its pool at the first job, sized by the environment, and aborts if it cannot. That
+ * must come before the daemon says that it is ready. */
+static void start_workers(struct runtime *runtime)
+{
+    char count[24];
+    snprintf(count, sizeof count, "%zu", runtime->threads);
+    setenv("UV_THREADPOOL_SIZE", count, 1);
+    uv_work_t first;
+    uv_queue_work(&runtime->loop, &first, do_nothing, NULL);
+    uv_run(&runtime->loop, UV_RUN_DEFAULT);
+}
 
 bool runtime_open(struct runtime *runtime, size_t threads, size_t max_memory)
 {
-    /* libuv sizes its pool from the environment, when the first job starts. */
-    char count[24];
-    snprintf(count, sizeof count, "%zu", threads);
-    setenv("UV_THREADPOOL_SIZE", count, 1);
-
     *runtime = (struct runtime){.threads = threads};
-    budget_init(&runtime->budget, max_memory);
+    memory_init(&runtime->memory, max_memory);
     TAILQ_INIT(&runtime->tasks);
     int error = uv_loop_init(&runtime->loop);
     if (error)
         return log_error("cannot start the event loop: %s", uv_strerror(error));
     uv_idle_init(&runtime->loop, &runtime->idle);
+    start_workers(runtime);
     return true;
 }
 
@@ -43,7 +56,7 @@ void runtime_close(struct runtime *runtime)
 static void run_tasks(uv_idle_t *idle)
 {
     struct runtime *runtime = OWNER(idle, struct runtime, idle);
-    uint64_t deadline = uv_hrtime() + TURN_NANOSECONDS;
+    uint64_t deadline = uv_hrtime() + SLICE_NANOSECONDS;
     for (struct task *task; (task = TAILQ_FIRST(&runtime->tasks));) {
         if (uv_hrtime() > deadline)
             return;

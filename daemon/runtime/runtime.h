@@ -2,7 +2,7 @@
 #ifndef RUNTIME_RUNTIME_H
 #define RUNTIME_RUNTIME_H
 
-#include "daemon/runtime/budget.h"
+#include "daemon/runtime/memory.h"
 #include "daemon/runtime/metrics.h"
 
 #include <sys/queue.h>
@@ -27,7 +27,7 @@ struct job {
 
 struct runtime {
     uv_loop_t loop;
-    struct budget budget;
+    struct memory_account memory;
     struct metrics metrics;
     TAILQ_HEAD(, task) tasks;
     uv_idle_t idle;

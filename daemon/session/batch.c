@@ -1,7 +1,6 @@
 #include "daemon/session/batch.h"
 
-#include "daemon/session/journal.h"
-#include "daemon/session/serve.h"
+#include "protocol/journal.h"
 #include "protocol/snapshot.h"
 
 #include <stdio.h>
@@ -21,60 +20,62 @@ struct subject batch_subject(const struct batch *batch)
     const struct row *row = &batch->write.row;
     return (struct subject){
         .exists = row->version.generation != 0,
-        .t = row->version.t,
+        .t = row->t,
         .model = &session->model,
         .max_dimension = session->table->max_dimension,
+        .room = batch->room,
     };
-}
-
-static struct row new_row(const struct session *session)
-{
-    struct outline outline = model_outline(&session->model);
-    struct row row = {
-        .version = {draw_generation(), matlunch_totals_of(session->model.learner).t},
-        .n = outline.config.n,
-        .memory = session_footprint(session->table, &outline),
-    };
-    snprintf(row.learner, sizeof row.learner, "%s", outline.config.learner);
-    return row;
 }
 
 static void serve_call(struct batch *batch, struct call *call)
 {
+    const struct model *model = &batch->session->model;
     struct row *row = &batch->write.row;
     struct bytes *journal = &batch->write.journal;
     struct subject subject = batch_subject(batch);
-    struct record record = {0};
-    if (journal->data && call->request.op == OP_UPDATE)
-        record.bytes = journal_next_record(journal);
+    subject.follows_refusal =
+        call->follows_refusal || (call->follows && call->follows->reply.fault != FAULT_NONE);
+    char *entry = journal->data ? journal->data + journal->size : NULL;
+    struct record record = {.bytes = entry ? journal_record_at(entry) : NULL};
 
-    switch (serve(&call->request, &subject, &record, &call->reply)) {
-    case EFFECT_LEARNED:
-        row->version.t++;
-        if (record.bytes)
-            journal_seal(journal, record.size);
-        break;
-    case EFFECT_CREATED:
-        *row = new_row(batch->session);
-        break;
-    case EFFECT_DELETED:
+    enum effect effect = op_serve(&call->request, &subject, &record, &call->reply);
+    call->has_effect = effect != EFFECT_NONE;
+    if (!call->has_effect)
+        return;
+    batch->is_rewritten |= effect == EFFECT_REWRITTEN;
+    if (!model->learner) {
         *row = (struct row){0};
-        break;
-    case EFFECT_NONE:
-        break;
+        return;
     }
+    if (effect == EFFECT_RECORDED && entry)
+        journal->size += journal_seal(entry, record.size, call->request.cursor);
+    else
+        batch->needs_snapshot = true;
+    if (effect == EFFECT_REWRITTEN)
+        row->version.generation = draw_generation();
+    batch->write.discards |= subject.exists && call->request.replace;
+    row->version.revision = model->revision;
+    row->t = matlunch_totals_of(model->learner).t;
+}
+
+static void describe_in_row(const struct session *session, struct row *row)
+{
+    struct outline outline = model_outline(&session->model);
+    row->n = outline.config.n;
+    row->memory = session_footprint(session->table, &outline);
+    snprintf(row->learner, sizeof row->learner, "%s", outline.config.learner);
+    const char *state = matlunch_state_of(session->model.learner);
+    snprintf(row->state, sizeof row->state, "%s", state ? state : "");
 }
 
 /* Keeps the records as the write, or replaces them and the whole journal by a snapshot. */
 static void prepare_write(struct batch *batch)
 {
-    struct errand *write = &batch->write;
+    struct store_request *write = &batch->write;
     const struct model *model = &batch->session->model;
-    if (!model->learner || version_equal(write->row.version, write->expected))
-        return;
-    size_t size = snapshot_size(model);
+    size_t size = snapshot_encode(model, FOR_THE_STORE, NULL);
     batch->journal_size += write->journal.size;
-    if (write->journal.size > 0 &&
+    if (!batch->needs_snapshot &&
         (batch->journal_size <= size || batch->journal_size <= LEAST_JOURNAL))
         return;
 
@@ -82,7 +83,7 @@ static void prepare_write(struct batch *batch)
     write->row.version.generation = draw_generation();
     write->snapshot = (struct bytes){malloc(size), size};
     if (write->snapshot.data) {
-        snapshot_encode(model, write->snapshot.data);
+        snapshot_encode(model, FOR_THE_STORE, write->snapshot.data);
     } else {
         write->outcome = OUTCOME_FAILED;
         snprintf(write->cause, sizeof write->cause, "out of memory");
@@ -109,13 +110,16 @@ void batch_serve(struct job *job)
         TAILQ_REMOVE(&batch->calls, call, link);
         TAILQ_INSERT_TAIL(&batch->unserved, call, link);
     }
+    if (!batch->session->model.learner || !batch_has_changed(batch))
+        return;
+    describe_in_row(batch->session, &batch->write.row);
     if (batch->session->table->store)
         prepare_write(batch);
 }
 
 void batch_free(struct batch *batch)
 {
-    budget_adjust(&batch->session->table->runtime->budget, FOR_BUFFERS, &batch->buffer_memory, 0);
+    memory_adjust(&batch->session->table->runtime->memory, FOR_BUFFERS, &batch->buffer_memory, 0);
     free(batch->write.snapshot.data);
     free(batch->write.journal.data);
     free(batch);

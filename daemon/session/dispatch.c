@@ -1,12 +1,16 @@
 #include "daemon/session/dispatch.h"
 
 #include "daemon/session/listing.h"
+#include "daemon/session/requeue.h"
 #include "daemon/session/schedule.h"
 
 static void start(struct sessions *sessions, struct call *call)
 {
     if (call->request.op == OP_PING) {
-        reply_ping(&call->reply, &call->request);
+        json_t *object = reply_begin(&call->request);
+        object_put(&object, "version", json_string(MATLUNCH_VERSION));
+        object_put(&object, "protocol", json_integer(PROTOCOL_VERSION));
+        reply_finish(&call->reply, object);
         call_finish(call);
     } else if (call->request.op == OP_LIST) {
         listing_start(sessions, call);
@@ -27,7 +31,7 @@ void dispatch(struct sessions *sessions, struct pipeline *pipeline)
         /* A list runs alone, so that it shows what came before it and nothing that came after. */
         bool is_list = call->request.op == OP_LIST;
         if (call->state == CALL_WAITING) {
-            if (call != pipeline->first && (is_list || budget_is_tight(&pipeline->runtime->budget)))
+            if (call != pipeline->first && (is_list || memory_is_tight(&pipeline->runtime->memory)))
                 return;
             start(sessions, call);
         }
@@ -38,6 +42,8 @@ void dispatch(struct sessions *sessions, struct pipeline *pipeline)
 
 bool dispatch_abandon(struct pipeline *pipeline)
 {
+    pipeline->is_abandoned = true;
+    chains_clear(&pipeline->chains);
     calls_withdraw(pipeline->first);
     while (pipeline->first && pipeline->first->state != CALL_TAKEN)
         pipeline_pop(pipeline);

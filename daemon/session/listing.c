@@ -6,33 +6,45 @@
 
 struct listing {
     struct call *call;
-    struct errand errand;
+    struct store_request read;
     struct named_row page[]; /* one more than the limit, to see whether another page follows */
 };
+
+static json_t *entry_to_json(const struct named_row *entry)
+{
+    const struct row *row = &entry->row;
+    json_t *object = json_pack("{s:s, s:s, s:I, s:I}", "session", entry->name, "learner",
+                               row->learner, "n", (json_int_t)row->n, "t", (json_int_t)row->t);
+    if (*row->state)
+        object_put(&object, "state", json_string(row->state));
+    return object;
+}
 
 /* False if the reply cannot be written. */
 static bool encode(const struct listing *listing)
 {
-    struct listed entries[MAX_PAGE + 1];
-    for (size_t i = 0; i < listing->errand.page_size; i++) {
-        const struct row *row = &listing->page[i].row;
-        entries[i] = (struct listed){listing->page[i].name, row->learner, row->n, row->version.t};
-    }
     struct call *call = listing->call;
-    reply_list(&call->reply, &call->request, entries, listing->errand.page_size);
+    size_t count = listing->read.page_size, limit = call->request.limit;
+    json_t *object = reply_begin(&call->request), *sessions = json_array();
+    for (size_t i = 0; i < count && i < limit; i++)
+        array_push(&sessions, entry_to_json(&listing->page[i]));
+    object_put(&object, "sessions", sessions);
+    object_put(&object, "next",
+               count > limit ? json_string(listing->page[limit - 1].name) : json_null());
+    reply_finish(&call->reply, object);
     return call->reply.line != NULL;
 }
 
-static void answer(struct errand *errand)
+static void answer(struct store_request *request)
 {
-    struct listing *listing = OWNER(errand, struct listing, errand);
-    bool is_read = errand->outcome == OUTCOME_DONE;
+    struct listing *listing = OWNER(request, struct listing, read);
+    bool is_read = request->outcome == OUTCOME_DONE;
     if (is_read && encode(listing)) {
         call_finish(listing->call);
     } else {
         struct fault fault;
         refuse(&fault, FAULT_STORAGE, "the sessions cannot be listed: %s",
-               is_read ? "a stored name is not UTF-8, or memory ran out" : errand->cause);
+               is_read ? "a stored name is not UTF-8, or memory ran out" : request->cause);
         call_refuse(listing->call, &fault);
     }
     free(listing);
@@ -41,11 +53,12 @@ static void answer(struct errand *errand)
 static void add_session(const struct session *session, void *context)
 {
     struct listing *listing = context;
-    struct errand *errand = &listing->errand;
-    if (errand->page_size > listing->call->request.limit || !session_exists(session) ||
-        strcmp(session->name, errand->name) <= 0)
+    struct store_request *request = &listing->read;
+    if (request->page_size > listing->call->request.limit || !session_exists(session) ||
+        strcmp(session->name, request->name) <= 0 ||
+        !row_filter_admits(request->filter, session->name, session->row.state))
         return;
-    struct named_row *entry = &listing->page[errand->page_size++];
+    struct named_row *entry = &listing->page[request->page_size++];
     snprintf(entry->name, sizeof entry->name, "%s", session->name);
     entry->row = session->row;
 }
@@ -61,17 +74,18 @@ void listing_start(struct sessions *sessions, struct call *call)
     }
     call->state = CALL_TAKEN;
     listing->call = call;
-    listing->errand = (struct errand){
-        .kind = ERRAND_LIST,
+    listing->read = (struct store_request){
+        .kind = STORE_LIST,
         .name = request->after ? request->after : "",
+        .filter = call->filter,
         .page = listing->page,
         .done = answer,
     };
     if (sessions->store) {
-        listing->errand.page_size = request->limit + 1;
-        store_send(sessions->store, &listing->errand);
+        listing->read.page_size = request->limit + 1;
+        store_send(sessions->store, &listing->read);
     } else {
         sessions_visit(sessions, add_session, listing);
-        answer(&listing->errand);
+        answer(&listing->read);
     }
 }

@@ -1,3 +1,4 @@
+/* The op `list`, which belongs to no one session. */
 #ifndef SESSION_LISTING_H
 #define SESSION_LISTING_H
 

@@ -1,5 +1,5 @@
-/* Bringing a session in from the store. Each step keeps the session busy and then wakes it. If it
- * fails, the calls that were waiting for it are refused. */
+/* Bringing a session in from the store. Each step keeps the session loading and then wakes it. If
+ * it fails, the calls that were waiting for it are refused. */
 #ifndef SESSION_LOAD_H
 #define SESSION_LOAD_H
 

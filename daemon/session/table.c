@@ -2,34 +2,53 @@
 
 #include "protocol/snapshot.h"
 
+#include <assert.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* ---- States ---- */
+
+#define TO(state) (1U << SESSION_##state)
+
+static const unsigned TRANSITIONS[] = {
+    [SESSION_IDLE] = TO(READY),
+    [SESSION_READY] = TO(IDLE) | TO(WAITING) | TO(LOADING) | TO(SERVING),
+    [SESSION_WAITING] = TO(READY) | TO(LOADING) | TO(SERVING),
+    [SESSION_LOADING] = TO(READY),
+    [SESSION_SERVING] = TO(SAVING),
+    [SESSION_SAVING] = TO(READY) | TO(OVERLAPPING),
+    [SESSION_OVERLAPPING] = TO(SERVING) | TO(BLOCKED) | TO(DISCARDING),
+    [SESSION_BLOCKED] = TO(READY) | TO(SAVING),
+    [SESSION_DISCARDING] = TO(READY),
+};
+
+void session_enter(struct session *session, enum session_state state)
+{
+    struct sessions *sessions = session->table;
+    assert(TRANSITIONS[session->state] & 1U << state);
+    assert((session->held != NULL) == (state == SESSION_BLOCKED || state == SESSION_DISCARDING));
+    bool was_idle = session->state == SESSION_IDLE, is_idle = state == SESSION_IDLE;
+    if (session->state == SESSION_WAITING)
+        TAILQ_REMOVE(&sessions->waiting, session, link);
+    session->state = state;
+    sessions->active_count += was_idle - is_idle;
+
+    /* Only what is stored can be evicted. */
+    if (sessions->store && is_idle) {
+        TAILQ_INSERT_TAIL(&sessions->idle, session, link);
+        sessions->runtime->memory.evictable += session->memory;
+    } else if (sessions->store && was_idle) {
+        TAILQ_REMOVE(&sessions->idle, session, link);
+        sessions->runtime->memory.evictable -= session->memory;
+    }
+}
 
 /* ---- The table ---- */
 
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-/* Only what is stored can be evicted. */
-static void set_idle(struct session *session, bool is_idle)
-{
-    struct sessions *sessions = session->table;
-    if (is_idle == session->is_idle)
-        return;
-    session->is_idle = is_idle;
-    sessions->active_count += is_idle ? -1 : 1;
-    if (!sessions->store)
-        return;
-    if (is_idle) {
-        TAILQ_INSERT_TAIL(&sessions->idle, session, link);
-        sessions->runtime->budget.evictable += session->memory;
-    } else {
-        TAILQ_REMOVE(&sessions->idle, session, link);
-        sessions->runtime->budget.evictable -= session->memory;
-    }
 }
 
 static void free_session(void *entry)
@@ -42,7 +61,6 @@ static void free_session(void *entry)
 static void remove_session(struct session *session)
 {
     struct sessions *sessions = session->table;
-    set_idle(session, false);
     session_hold(session, 0);
     tdelete(session, &sessions->tree, compare_names);
     sessions->count--;
@@ -54,7 +72,9 @@ static void evict_oldest(void *context)
 {
     struct sessions *sessions = context;
     sessions->runtime->metrics.evictions++;
-    remove_session(TAILQ_FIRST(&sessions->idle));
+    struct session *oldest = TAILQ_FIRST(&sessions->idle);
+    session_enter(oldest, SESSION_READY);
+    remove_session(oldest);
 }
 
 void sessions_init(struct sessions *sessions, struct runtime *runtime, struct store *store,
@@ -63,10 +83,11 @@ void sessions_init(struct sessions *sessions, struct runtime *runtime, struct st
     *sessions =
         (struct sessions){.runtime = runtime, .store = store, .max_dimension = max_dimension};
     TAILQ_INIT(&sessions->idle);
-    TAILQ_INIT(&sessions->starved);
-    uv_timer_init(&runtime->loop, &sessions->starved_timer);
-    runtime->budget.evict = evict_oldest;
-    runtime->budget.context = sessions;
+    TAILQ_INIT(&sessions->waiting);
+    uv_timer_init(&runtime->loop, &sessions->retry_timer);
+    state_counts_init(&sessions->states, &runtime->loop, store);
+    runtime->memory.evict = evict_oldest;
+    runtime->memory.context = sessions;
 }
 
 void sessions_clear(struct sessions *sessions)
@@ -90,7 +111,8 @@ struct session *sessions_get(struct sessions *sessions, const char *name,
         .name = memcpy(session + 1, name, name_size),
         .table = sessions,
         .task.run = advance,
-        .is_known = !sessions->store,
+        .state = SESSION_READY,
+        .arrivals_known = sessions->store ? 0 : UINT64_MAX,
     };
     TAILQ_INIT(&session->queue);
     if (!tsearch(session, &sessions->tree, compare_names)) {
@@ -128,9 +150,23 @@ size_t session_footprint(const struct sessions *sessions, const struct outline *
     return sizeof(struct session) + MAX_NAME + outline_memory(outline) + snapshots;
 }
 
+size_t session_growth(const struct sessions *sessions, size_t bytes)
+{
+    return sessions->store ? 3 * bytes : bytes;
+}
+
 void session_hold(struct session *session, size_t memory)
 {
-    budget_adjust(&session->table->runtime->budget, FOR_SESSIONS, &session->memory, memory);
+    memory_adjust(&session->table->runtime->memory, FOR_SESSIONS, &session->memory, memory);
+}
+
+void session_hold_model(struct session *session)
+{
+    if (session->model.learner) {
+        struct outline outline = model_outline(&session->model);
+        session->row.memory = session_footprint(session->table, &outline);
+    }
+    session_hold(session, session->model.learner ? session->row.memory : 0);
 }
 
 void session_unload(struct session *session)
@@ -141,7 +177,8 @@ void session_unload(struct session *session)
 
 void session_wake(struct session *session)
 {
-    set_idle(session, false);
+    if (session->state == SESSION_IDLE)
+        session_enter(session, SESSION_READY);
     task_post(session->table->runtime, &session->task);
 }
 
@@ -149,45 +186,16 @@ void session_rest(struct session *session)
 {
     task_cancel(session->table->runtime, &session->task);
     if (session->model.learner)
-        set_idle(session, true);
+        session_enter(session, SESSION_IDLE);
     else
         remove_session(session);
 }
 
-/* ---- Queues ---- */
-
-static void mark_queued(struct call *call, struct session *session)
+void session_enqueue(struct session *session, struct call *call)
 {
     call->state = CALL_QUEUED;
     call->session = session;
-}
-
-void session_enqueue(struct session *session, struct call *call)
-{
-    mark_queued(call, session);
     call->arrival = ++session->arrivals;
     TAILQ_INSERT_TAIL(&session->queue, call, link);
     session_wake(session);
-}
-
-void session_requeue(struct session *session, struct calls *calls)
-{
-    struct call *call;
-    TAILQ_FOREACH (call, calls, link) {
-        reply_clear(&call->reply);
-        call_hold_output(call, 0);
-        mark_queued(call, session);
-    }
-    TAILQ_CONCAT(calls, &session->queue, link);
-    TAILQ_CONCAT(&session->queue, calls, link);
-}
-
-void calls_withdraw(struct call *from)
-{
-    for (struct call *call = from; call; call = call->later)
-        if (call->state == CALL_QUEUED) {
-            TAILQ_REMOVE(&call->session->queue, call, link);
-            call->state = CALL_WAITING;
-            session_wake(call->session);
-        }
 }

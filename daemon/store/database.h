@@ -7,9 +7,10 @@
 #include <stdint.h>
 
 enum {
-    STORE_FORMAT = 1,
+    STORE_FORMAT = 2,
     MAX_STATEMENTS = 32,
-    MAX_COLUMNS = 8, /* of a result, or parameters of a statement */
+    MAX_ERROR = 960,  /* bytes, enough for a sentence from each of several hosts */
+    MAX_COLUMNS = 10, /* of a result, or parameters of a statement */
 };
 
 struct value {
@@ -45,18 +46,22 @@ enum transaction {
 struct database {
     bool (*transact)(struct database *database, enum transaction step);
     /* Starts a statement, so that many can share a round trip. Its rows, count and failure come by
-     * the next `settle` or COMMIT. After any failure, nothing more comes. */
+     * the next `flush` or COMMIT. After any failure, nothing more comes. */
     bool (*run)(struct database *database, const struct query *query);
-    bool (*settle)(struct database *database);
-    /* Gives a little unused space back to the file system, and says whether more remains. */
+    bool (*flush)(struct database *database);
+    /* Gives a little unused space back to the file system, and says whether more remains. NULL
+     * where the server sees to that. */
     bool (*reclaim)(struct database *database);
+    /* After a failed write: frees what room it can without needing any, and says whether trying
+     * again could help. NULL where the server sees to that. */
+    bool (*make_room)(struct database *database);
     bool (*reconnect)(struct database *database); /* only while it is unreachable */
     void (*close)(struct database *database);
 
     bool is_shared;      /* other daemons may write to it */
     bool is_unreachable; /* every call fails at once, and leaves `error` as it is */
     bool is_undone;      /* after a failed COMMIT: it certainly wrote nothing */
-    char error[256];
+    char error[MAX_ERROR];
 };
 
 /* Each logs its own failure and returns NULL. */

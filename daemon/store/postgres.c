@@ -1,5 +1,6 @@
 /* The shared driver: the schema `matlunch` in a PostgreSQL database that several daemons use. */
 #include "daemon/runtime/log.h"
+#include "daemon/store/format_1.h"
 #include "daemon/store/postgres_link.h"
 
 #include <inttypes.h>
@@ -7,10 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct postgres {
-    struct database database;
-    const char *url;
-    struct postgres_link link;
+enum {
+    MAX_ITEM = 256 /* bytes of a host's name, or of a socket's folder */
 };
 
 static const char SETTINGS[] =
@@ -41,14 +40,16 @@ static const char SCHEMA[] =
     " CREATE TABLE format AS SELECT %d::bigint AS version;"
     " CREATE TABLE sessions (name text COLLATE \"C\" PRIMARY KEY,"
     "  generation bigint NOT NULL CHECK (generation > 0),"
-    "  t bigint NOT NULL, learner text NOT NULL, n bigint NOT NULL, memory bigint NOT NULL,"
-    "  booked_until timestamptz NOT NULL DEFAULT '-infinity') WITH (fillfactor = 50);"
+    "  revision bigint NOT NULL, learner text NOT NULL, n bigint NOT NULL, memory bigint NOT NULL,"
+    "  booked_until timestamptz NOT NULL DEFAULT '-infinity',"
+    "  trials bigint NOT NULL, state text NOT NULL) WITH (fillfactor = 50);"
+    " CREATE INDEX sessions_by_state ON sessions (state, name) WHERE state <> '';"
     " CREATE TABLE snapshots (generation bigint, start bigint, bytes bytea NOT NULL,"
     "  PRIMARY KEY (generation, start));"
-    " CREATE TABLE journal (generation bigint, t bigint, bytes bytea NOT NULL,"
-    "  PRIMARY KEY (generation, t));"
+    " CREATE TABLE journal (generation bigint, revision bigint, bytes bytea NOT NULL,"
+    "  PRIMARY KEY (generation, revision));"
     " CREATE TABLE unfinished (generation bigint PRIMARY KEY, writer bigint NOT NULL,"
-    "  started bigint NOT NULL);"
+    "  renewed bigint NOT NULL);"
     /* Doubles do not compress. */
     " ALTER TABLE snapshots ALTER bytes SET STORAGE EXTERNAL;"
     " ALTER TABLE journal ALTER bytes SET STORAGE EXTERNAL;"
@@ -56,45 +57,21 @@ static const char SCHEMA[] =
 
 /* ---- Statements ---- */
 
-static struct postgres_link *link_of(struct database *database)
-{
-    return &((struct postgres *)database)->link;
-}
-
-static bool run(struct database *database, const struct query *query)
-{
-    return postgres_link_run(link_of(database), query);
-}
-
-static bool settle(struct database *database)
-{
-    return postgres_link_settle(link_of(database));
-}
-
 static bool start(struct database *database, const char *sql)
 {
     return postgres_link_run_once(link_of(database), &(struct query){.sql = sql});
 }
 
-static bool transact(struct database *database, enum transaction step)
+static bool execute(struct database *database, const char *sql)
 {
-    switch (step) {
-    case BEGIN_READ:
-        return start(database, "BEGIN ISOLATION LEVEL REPEATABLE READ");
-    case BEGIN_WRITE:
-        return start(database, "BEGIN");
-    case COMMIT:
-        return start(database, "COMMIT") && settle(database);
-    default:
-        return start(database, "ROLLBACK") && settle(database);
-    }
+    return start(database, sql) && postgres_link_flush(database);
 }
 
-/* Autovacuum sees to it. */
-static bool reclaim(struct database *database)
+static bool transact(struct database *database, enum transaction step)
 {
-    (void)database;
-    return false;
+    if (step == COMMIT || step == ROLLBACK)
+        return execute(database, step == COMMIT ? "COMMIT" : "ROLLBACK");
+    return start(database, step == BEGIN_READ ? "BEGIN ISOLATION LEVEL REPEATABLE READ" : "BEGIN");
 }
 
 /* ---- Connecting ---- */
@@ -106,9 +83,11 @@ static const char *const KEYWORDS[] = {
     "fallback_application_name", "dbname",          "target_session_attrs",
     "client_encoding",           "connect_timeout", NULL,
 };
-#define VALUES(url) ((const char *const[]){"matlunchd", url, "read-write", "SQL_ASCII", "3", NULL})
+#define CONNECT_SECONDS "3"
+#define VALUES(url)                                                                                \
+    ((const char *const[]){"matlunchd", url, "read-write", "SQL_ASCII", CONNECT_SECONDS, NULL})
 
-static bool take_facts(void *context, const struct value *columns)
+static bool take_two_integers(void *context, const struct value *columns)
 {
     int64_t *facts = context;
     facts[0] = columns[0].integer;
@@ -116,7 +95,17 @@ static bool take_facts(void *context, const struct value *columns)
     return true;
 }
 
-/* Writes nothing to tables that are not of this format. */
+/* It rewrites every session's row, so the server may be silent for long. */
+static bool upgrade(struct database *database)
+{
+    log_info("upgrading the store from format 1; nodes of release 0.1.0 cannot use it afterwards");
+    link_of(database)->has_long_timeout = true;
+    bool ok = execute(database, POSTGRES_FROM_FORMAT_1);
+    link_of(database)->has_long_timeout = false;
+    return ok;
+}
+
+/* Writes nothing to tables of a newer format. */
 static bool adopt(struct database *database)
 {
     char schema[sizeof SCHEMA + 16];
@@ -124,14 +113,16 @@ static bool adopt(struct database *database)
     int64_t facts[2] = {0};
     struct query question = {
         .sql = "SELECT version, current_setting('fsync')::bool::int::bigint FROM format",
-        .on_row = take_facts,
+        .on_row = take_two_integers,
         .context = facts,
     };
-    if (!start(database, SETTINGS) || !settle(database) || !start(database, schema) ||
-        !postgres_link_run_once(link_of(database), &question) || !settle(database))
+    if (!execute(database, SETTINGS) || !start(database, schema) ||
+        !postgres_link_run_once(link_of(database), &question) || !postgres_link_flush(database))
         return false;
 
     int64_t format = facts[0], has_fsync = facts[1];
+    if (format == 1)
+        return upgrade(database) && adopt(database);
     if (format != STORE_FORMAT)
         snprintf(database->error, sizeof database->error,
                  "the schema matlunch has format %" PRId64 ", and this release's is %d; %s", format,
@@ -142,19 +133,26 @@ static bool adopt(struct database *database)
     return format == STORE_FORMAT;
 }
 
-static bool reconnect(struct database *database)
+static bool connect_link(struct postgres_link *link)
 {
-    struct postgres *postgres = (struct postgres *)database;
-    if (!postgres_link_open(&postgres->link, PQconnectdbParams(KEYWORDS, VALUES(postgres->url), 1)))
-        return false;
+    return postgres_link_open(link, PQconnectdbParams(KEYWORDS, VALUES(link->url), 1));
+}
+
+static bool prepare_or_close(struct database *database)
+{
+    struct postgres_link *link = link_of(database);
     if (!adopt(database)) {
-        postgres_link_close(&postgres->link);
+        postgres_link_close(link);
         return false;
     }
-    PGconn *connection = postgres->link.connection;
-    log_info("sessions are stored in the PostgreSQL database %s at %s port %s", PQdb(connection),
-             PQhost(connection), PQport(connection));
+    log_info("sessions are stored in the PostgreSQL database %s at %s port %s",
+             PQdb(link->connection), PQhost(link->connection), PQport(link->connection));
     return true;
+}
+
+static bool reconnect(struct database *database)
+{
+    return connect_link(link_of(database)) && prepare_or_close(database);
 }
 
 static void close_postgres(struct database *database)
@@ -192,30 +190,72 @@ const char *database_url_mistake(const char *url)
                      : NULL;
 }
 
+static const char *setting(const PQconninfoOption *settings, const char *keyword)
+{
+    while (settings->keyword && strcmp(settings->keyword, keyword) != 0)
+        settings++;
+    return settings->val ? settings->val : "";
+}
+
+/* Copies an item of a comma-separated list, in which a lone item stands for all. */
+static bool take_item(const char *list, size_t index, char item[static MAX_ITEM])
+{
+    size_t skipped = 0;
+    for (const char *comma; skipped < index && (comma = strchr(list, ',')); skipped++)
+        list = comma + 1;
+    snprintf(item, MAX_ITEM, "%.*s", (int)strcspn(list, ","), list);
+    return skipped == index;
+}
+
+/* Whether any host is down or starting. A ping of them all together tells only of the last. */
+static bool is_any_host_down(const char *url)
+{
+    /* This adds the environment's settings to the URL's. */
+    PGconn *unfinished = PQconnectStartParams(KEYWORDS, VALUES(url), 1);
+    PQconninfoOption *settings = PQconninfo(unfinished);
+    PQfinish(unfinished);
+
+    static const char *const keywords[] = {"dbname", "connect_timeout", "host", "hostaddr", "port",
+                                           NULL};
+    char items[3][MAX_ITEM];
+    const char *const values[] = {url, CONNECT_SECONDS, items[0], items[1], items[2], NULL};
+    bool is_down = false;
+    for (size_t index = 0; settings && !is_down; index++) {
+        bool is_listed = false;
+        for (size_t i = 0; i < 3; i++)
+            is_listed |= take_item(setting(settings, keywords[2 + i]), index, items[i]);
+        if (!is_listed)
+            break;
+        PGPing ping = PQpingParams(keywords, values, 1);
+        is_down = ping == PQPING_NO_RESPONSE || ping == PQPING_REJECT;
+    }
+    PQconninfoFree(settings);
+    return is_down;
+}
+
 struct database *database_open_postgres(const char *url)
 {
-    struct postgres *postgres = calloc(1, sizeof *postgres);
-    if (!postgres) {
+    struct postgres_link *link = calloc(1, sizeof *link);
+    if (!link) {
         log_error("out of memory");
         return NULL;
     }
-    struct database *database = &postgres->database;
+    struct database *database = &link->database;
     *database = (struct database){
         .transact = transact,
-        .run = run,
-        .settle = settle,
-        .reclaim = reclaim,
+        .run = postgres_link_run,
+        .flush = postgres_link_flush,
         .reconnect = reconnect,
         .close = close_postgres,
         .is_shared = true,
         .is_unreachable = true,
     };
-    postgres->url = url;
-    postgres->link.database = database;
+    link->url = url;
 
-    /* A server that is down may come up, but one that answers and refuses needs a person. */
-    PGPing ping = PQpingParams(KEYWORDS, VALUES(url), 1);
-    if (ping == PQPING_NO_RESPONSE || ping == PQPING_REJECT || reconnect(database))
+    /* A server that is down may come up, but if all answer and refuse, a person is needed. The ping
+     * comes first, or one that came up in between would seem to have refused. */
+    bool may_come_up = is_any_host_down(url);
+    if (connect_link(link) ? prepare_or_close(database) : may_come_up)
         return database;
     log_error("cannot use the --store: %s", database->error);
     close_postgres(database);

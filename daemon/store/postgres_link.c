@@ -12,6 +12,7 @@
 enum {
     /* A server that moves no byte for this long is taken for gone. It exceeds lock_timeout. */
     SILENCE_SECONDS = 5,
+    LONG_SILENCE_SECONDS = 3600,
     BINARY = 1,
 };
 
@@ -20,10 +21,20 @@ static const Oid TYPES[] = {[VALUE_INTEGER] = 20, [VALUE_TEXT] = 25, [VALUE_BYTE
 
 /* ---- Failing ---- */
 
+/* libpq gives a line for each host that it tried, with hints on lines that begin with a tab. */
 static void explain(struct postgres_link *link, const char *cause)
 {
-    snprintf(link->database->error, sizeof link->database->error, "PostgreSQL: %.*s",
-             (int)strcspn(cause, "\n"), cause);
+    char *error = link->database.error;
+    const char *lead = "PostgreSQL: ";
+    *error = '\0';
+    for (size_t size; *cause; cause += size + (cause[size] == '\n')) {
+        size = strcspn(cause, "\n");
+        if (*cause == '\t')
+            continue;
+        size_t used = strlen(error);
+        snprintf(error + used, MAX_ERROR - used, "%s%.*s", lead, (int)size, cause);
+        lead = "; ";
+    }
 }
 
 void postgres_link_close(struct postgres_link *link)
@@ -31,8 +42,8 @@ void postgres_link_close(struct postgres_link *link)
     PQfinish(link->connection);
     link->connection = NULL;
     link->awaited_count = 0;
-    link->database->is_unreachable = true;
-    link->database->is_undone = false;
+    link->database.is_unreachable = true;
+    link->database.is_undone = false;
 }
 
 static bool hang_up(struct postgres_link *link, const char *cause)
@@ -48,7 +59,7 @@ static bool hang_up_on_error(struct postgres_link *link)
 }
 
 /* Whether other statements would fare no better: the connection is ending (classes 08, 25 and 57,
- * which include a server that has become read-only), or a stranger holds a lock (55P03). */
+ * which include a server that has become read-only), or another program holds a lock (55P03). */
 static bool is_outage(const char *state)
 {
     return !state || strncmp(state, "08", 2) == 0 || strncmp(state, "57", 2) == 0 ||
@@ -71,7 +82,7 @@ bool postgres_link_open(struct postgres_link *link, PGconn *connection)
         !PQenterPipelineMode(connection))
         return hang_up_on_error(link);
     PQsetNoticeReceiver(connection, log_notice, NULL);
-    link->database->is_unreachable = false;
+    link->database.is_unreachable = false;
     return true;
 }
 
@@ -89,7 +100,8 @@ static bool await_result(struct postgres_link *link)
 
         struct pollfd watch = {PQsocket(link->connection), has_unsent ? POLLIN | POLLOUT : POLLIN,
                                0};
-        int ready = poll(&watch, 1, SILENCE_SECONDS * 1000);
+        int ready = poll(&watch, 1,
+                         (link->has_long_timeout ? LONG_SILENCE_SECONDS : SILENCE_SECONDS) * 1000);
         if (ready == 0)
             return hang_up(link, "the server does not answer");
         if (ready < 0 && errno != EINTR)
@@ -131,7 +143,7 @@ static void take_error(struct postgres_link *link, const PGresult *result, bool 
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     if (is_first)
         explain(link, message ? message : PQresultErrorMessage(result));
-    link->database->is_undone = true;
+    link->database.is_undone = true;
     if (is_outage(PQresultErrorField(result, PG_DIAG_SQLSTATE)))
         postgres_link_close(link);
 }
@@ -155,7 +167,7 @@ static void take_result(struct postgres_link *link, PGresult *result, const stru
 /* Reads one command's results, up to the sync that follows it. */
 static void receive(struct postgres_link *link, const struct awaited *awaited, bool *all_succeeded)
 {
-    /* Or libpq would hold a second copy of a whole snapshot. */
+    /* Row by row, so that libpq does not hold a second copy of a whole snapshot. */
     if (awaited->on_row)
         PQsetSingleRowMode(link->connection);
     for (bool has_synced = false; !has_synced && link->connection && await_result(link);) {
@@ -167,10 +179,11 @@ static void receive(struct postgres_link *link, const struct awaited *awaited, b
     }
 }
 
-bool postgres_link_settle(struct postgres_link *link)
+bool postgres_link_flush(struct database *database)
 {
+    struct postgres_link *link = link_of(database);
     bool all_succeeded = true;
-    link->database->is_undone = false;
+    link->database.is_undone = false;
     for (size_t i = 0; i < link->awaited_count; i++)
         receive(link, &link->awaited[i], &all_succeeded);
     link->awaited_count = 0;
@@ -181,7 +194,8 @@ bool postgres_link_settle(struct postgres_link *link)
 
 static bool make_room(struct postgres_link *link)
 {
-    return link->connection && (link->awaited_count < MAX_AWAITED || postgres_link_settle(link));
+    return link->connection &&
+           (link->awaited_count < MAX_AWAITED || postgres_link_flush(&link->database));
 }
 
 /* Each command has a sync of its own. Only after one does the server count the connection as idle,
@@ -215,8 +229,9 @@ static bool prepare(struct postgres_link *link, const char *name, const struct q
         (struct awaited){.is_prepared = is_prepared});
 }
 
-bool postgres_link_run(struct postgres_link *link, const struct query *query)
+bool postgres_link_run(struct database *database, const struct query *query)
 {
+    struct postgres_link *link = link_of(database);
     char name[24];
     snprintf(name, sizeof name, "s%zu", query->statement);
     if (!prepare(link, name, query) || !make_room(link))

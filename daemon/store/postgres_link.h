@@ -20,12 +20,19 @@ struct awaited {
 
 /* A call that fails explains itself in `database`, and leaves nothing awaited. */
 struct postgres_link {
-    struct database *database;
-    PGconn *connection; /* NULL while the database is unreachable */
+    struct database database;
+    const char *url;
+    PGconn *connection;    /* NULL while the database is unreachable */
+    bool has_long_timeout; /* the server may be silent for an hour, and not just seconds */
     bool is_prepared[MAX_STATEMENTS];
     struct awaited awaited[MAX_AWAITED];
     size_t awaited_count;
 };
+
+static inline struct postgres_link *link_of(struct database *database)
+{
+    return (struct postgres_link *)database;
+}
 
 /* Takes a connection that libpq has made or failed to make. */
 bool postgres_link_open(struct postgres_link *link, PGconn *connection);
@@ -34,10 +41,10 @@ bool postgres_link_open(struct postgres_link *link, PGconn *connection);
 void postgres_link_close(struct postgres_link *link);
 
 /* Each starts a statement. The second is for one that has no parameters and is not prepared. */
-bool postgres_link_run(struct postgres_link *link, const struct query *query);
+bool postgres_link_run(struct database *database, const struct query *query);
 bool postgres_link_run_once(struct postgres_link *link, const struct query *query);
 
 /* Waits for every statement that has been started. */
-bool postgres_link_settle(struct postgres_link *link);
+bool postgres_link_flush(struct database *database);
 
 #endif

@@ -1,6 +1,7 @@
 /* The default driver: one file in the state directory, and one connection that writes to it. */
 #include "daemon/runtime/log.h"
 #include "daemon/store/database.h"
+#include "daemon/store/format_1.h"
 #include "daemon/store/state_dir.h"
 
 #include <limits.h>
@@ -13,35 +14,43 @@
 enum {
     APPLICATION_ID = 0x4d4c4e43, /* "MLNC" */
     SPARE_PAGES = 1024,          /* free pages worth keeping for the next snapshots */
-    BUSY_MILLISECONDS = 2000,    /* for a backup tool that holds a lock */
+    SPARE_BYTES = 128 << 10,     /* of the disk, which the database leaves to its log */
+    CHUNK_BYTES = 4096,
+    BUSY_MILLISECONDS = 2000, /* for a backup tool that holds a lock */
 };
 
 struct sqlite {
     struct database database;
     sqlite3 *handle;
     int lock;
+    bool is_ours; /* opened, and of this format */
     bool must_roll_back;
+    sqlite3_file *file; /* of the database itself */
+    int page_size;
+    sqlite3_stmt *count_pages;
     sqlite3_stmt *steps[ROLLBACK + 1];
     sqlite3_stmt *statements[MAX_STATEMENTS];
 };
 
 static const char SETTINGS[] = "PRAGMA journal_mode = WAL;"
                                "PRAGMA synchronous = FULL;"
-                               "PRAGMA secure_delete = OFF;"
+                               "PRAGMA secure_delete = FAST;"
                                "PRAGMA journal_size_limit = 8388608;";
 
 /* Tables of blobs keep their rowid: without one, a search reads every blob that it passes. */
 static const char SCHEMA[] =
     "BEGIN;"
     "CREATE TABLE sessions (name TEXT PRIMARY KEY, generation INTEGER NOT NULL,"
-    " t INTEGER NOT NULL, learner TEXT NOT NULL, n INTEGER NOT NULL, memory INTEGER NOT NULL)"
-    " WITHOUT ROWID;"
+    " revision INTEGER NOT NULL, learner TEXT NOT NULL, n INTEGER NOT NULL,"
+    " memory INTEGER NOT NULL, trials INTEGER NOT NULL, state TEXT NOT NULL) WITHOUT ROWID;"
+    "CREATE INDEX sessions_by_state ON sessions (state, name) WHERE state <> '';"
     "CREATE TABLE snapshots (generation INTEGER NOT NULL, start INTEGER NOT NULL,"
     " bytes BLOB NOT NULL, PRIMARY KEY (generation, start));"
-    "CREATE TABLE journal (generation INTEGER NOT NULL, t INTEGER NOT NULL, bytes BLOB NOT NULL,"
-    " PRIMARY KEY (generation, t));"
+    "CREATE TABLE journal (generation INTEGER NOT NULL, revision INTEGER NOT NULL,"
+    " bytes BLOB NOT NULL, PRIMARY KEY (generation, revision));"
     "CREATE TABLE unfinished (generation INTEGER PRIMARY KEY, writer INTEGER NOT NULL,"
-    " started INTEGER NOT NULL);"
+    " renewed INTEGER NOT NULL);"
+    "CREATE TABLE erasing (is_due INTEGER PRIMARY KEY);"
     "PRAGMA application_id = %d; PRAGMA user_version = %d;"
     "COMMIT;";
 
@@ -53,6 +62,12 @@ static bool note_failure(struct sqlite *sqlite)
     snprintf(sqlite->database.error, sizeof sqlite->database.error, "%s%s%s%s",
              sqlite3_errmsg(sqlite->handle), has_cause ? ": " : "",
              has_cause ? strerror(cause) : "", is_damage ? "; restore a backup" : "");
+    return false;
+}
+
+static bool fail(struct sqlite *sqlite, const char *cause)
+{
+    snprintf(sqlite->database.error, sizeof sqlite->database.error, "%s", cause);
     return false;
 }
 
@@ -89,20 +104,62 @@ static bool finish_rollback(struct sqlite *sqlite)
     return !sqlite->must_roll_back;
 }
 
+struct sizes {
+    sqlite3_int64 pages; /* bytes of the database, whether in its file or still in the log */
+    sqlite3_int64 file;
+};
+
+static bool measure(struct sqlite *sqlite, struct sizes *sizes)
+{
+    if (!prepare(sqlite, &sqlite->count_pages, "PRAGMA page_count"))
+        return false;
+    bool ok = sqlite3_step(sqlite->count_pages) == SQLITE_ROW || note_failure(sqlite);
+    sizes->pages = sqlite3_column_int64(sqlite->count_pages, 0) * sqlite->page_size;
+    sqlite3_reset(sqlite->count_pages);
+    return ok && (sqlite->file->pMethods->xFileSize(sqlite->file, &sizes->file) == SQLITE_OK ||
+                  fail(sqlite, "the database's size cannot be read"));
+}
+
+static bool cut_file(struct sqlite *sqlite, sqlite3_int64 size)
+{
+    return sqlite->file->pMethods->xTruncate(sqlite->file, size) == SQLITE_OK;
+}
+
+/* Grows the database's file to hold this transaction, which the write-ahead log takes first. So a
+ * checkpoint never needs room, and can always win back the log's. The file grows only while that
+ * leaves room for the log of a delete. */
+static bool reserve_pages(struct sqlite *sqlite)
+{
+    struct sizes sizes;
+    if (sqlite3_txn_state(sqlite->handle, NULL) != SQLITE_TXN_WRITE)
+        return true;
+    if (!measure(sqlite, &sizes))
+        return false;
+    if (sizes.pages <= sizes.file)
+        return true;
+    sqlite3_int64 probe = sizes.pages + SPARE_BYTES;
+    bool has_room =
+        sqlite3_file_control(sqlite->handle, NULL, SQLITE_FCNTL_SIZE_HINT, &probe) == SQLITE_OK;
+    return (cut_file(sqlite, has_room ? sizes.pages : sizes.file) && has_room) ||
+           fail(sqlite, "the database cannot grow; the disk may be full");
+}
+
 static bool transact(struct database *database, enum transaction step)
 {
     struct sqlite *sqlite = (struct sqlite *)database;
     sqlite->must_roll_back |= step == ROLLBACK;
-    return finish_rollback(sqlite) && (step == ROLLBACK || take_step(sqlite, step));
+    database->is_undone = step == COMMIT && !sqlite->must_roll_back && !reserve_pages(sqlite);
+    return !database->is_undone && finish_rollback(sqlite) &&
+           (step == ROLLBACK || take_step(sqlite, step));
 }
 
 /* SQLite numbers $1, $2, ... by first appearance, so each is looked up by name. */
-static int bind(sqlite3_stmt *statement, const struct query *query)
+static int bind_parameters(sqlite3_stmt *statement, const struct query *query)
 {
     int result = SQLITE_OK;
     for (int i = 1; result == SQLITE_OK && i <= (int)query->parameter_count; i++) {
         const struct value *value =
-            &query->parameters[sqlite3_bind_parameter_name(statement, i)[1] - '1'];
+            &query->parameters[strtol(sqlite3_bind_parameter_name(statement, i) + 1, NULL, 10) - 1];
         if (value->type == VALUE_INTEGER)
             result = sqlite3_bind_int64(statement, i, value->integer);
         else if (value->type == VALUE_TEXT)
@@ -135,13 +192,13 @@ static bool run(struct database *database, const struct query *query)
         !prepare(sqlite, &sqlite->statements[query->statement], query->sql))
         return false;
     sqlite3_stmt *statement = sqlite->statements[query->statement];
-    int result = bind(statement, query);
+    int result = bind_parameters(statement, query);
     if (result == SQLITE_OK)
         while ((result = sqlite3_step(statement)) == SQLITE_ROW && deliver_row(statement, query))
             continue;
 
     if (result == SQLITE_ROW)
-        snprintf(database->error, sizeof database->error, "out of memory");
+        fail(sqlite, "out of memory");
     else if (result != SQLITE_DONE)
         note_failure(sqlite);
     sqlite3_reset(statement);
@@ -152,7 +209,7 @@ static bool run(struct database *database, const struct query *query)
 }
 
 /* Every statement has run already. */
-static bool settle(struct database *database)
+static bool flush(struct database *database)
 {
     (void)database;
     return true;
@@ -188,9 +245,62 @@ static bool reclaim(struct database *database)
     return false;
 }
 
+/* Copies the write-ahead log into the database, and cuts it to nothing. It does not wait for a
+ * backup that is reading. Returns the pages that the log held, or -1. */
+static int empty_log(struct sqlite *sqlite)
+{
+    int pages = -1;
+    sqlite3_busy_timeout(sqlite->handle, 0);
+    bool is_empty = sqlite3_wal_checkpoint_v2(sqlite->handle, NULL, SQLITE_CHECKPOINT_PASSIVE,
+                                              &pages, NULL) == SQLITE_OK &&
+                    sqlite3_wal_checkpoint_v2(sqlite->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE,
+                                              NULL, NULL) == SQLITE_OK;
+    sqlite3_busy_timeout(sqlite->handle, BUSY_MILLISECONDS);
+    return is_empty ? pages : -1;
+}
+
+/* Cuts off the pages reserved for a failed transaction, under the write lock. */
+static void release_pages(struct sqlite *sqlite)
+{
+    struct sizes sizes;
+    if (transact(&sqlite->database, BEGIN_WRITE) && measure(sqlite, &sizes) && 0 < sizes.pages &&
+        sizes.pages < sizes.file)
+        cut_file(sqlite, sizes.pages);
+    transact(&sqlite->database, ROLLBACK);
+}
+
+/* SQLite checkpoints only after a commit that succeeds, so a log that fills the disk would stay. */
+static bool make_room(struct database *database)
+{
+    struct sqlite *sqlite = (struct sqlite *)database;
+    int pages = empty_log(sqlite);
+    if (pages >= 0)
+        release_pages(sqlite);
+    return pages > 0;
+}
+
+/* Deleted bytes linger in free pages, in the unused parts of live ones, and in the log. Only VACUUM
+ * removes them all. It needs room for two copies, so the free pages are cut off first. The mark
+ * goes last, and so survives a kill or a failure. */
+static void erase_deleted(struct sqlite *sqlite)
+{
+    int is_due = 0;
+    if (!ask(sqlite, "SELECT count(*) FROM erasing", &is_due) || !is_due)
+        return;
+    log_info("rewriting the store, to erase what was deleted");
+    fail(sqlite, "another program is reading it, or the disk fails");
+    if (empty_log(sqlite) < 0 || !execute(sqlite, "PRAGMA incremental_vacuum") ||
+        empty_log(sqlite) < 0 || !execute(sqlite, "VACUUM") || empty_log(sqlite) < 0 ||
+        !execute(sqlite, "DELETE FROM erasing"))
+        log_warning("traces of deleted sessions may stay in the store until the next stop: %s",
+                    sqlite->database.error);
+}
+
 static void close_sqlite(struct database *database)
 {
     struct sqlite *sqlite = (struct sqlite *)database;
+    if (sqlite->is_ours && finish_rollback(sqlite))
+        erase_deleted(sqlite);
     for (sqlite3_stmt *statement;
          sqlite->handle && (statement = sqlite3_next_stmt(sqlite->handle, NULL));)
         sqlite3_finalize(statement);
@@ -208,7 +318,7 @@ static bool create_tables(struct sqlite *sqlite)
     return ok;
 }
 
-/* Writes nothing to a file that is not ours, or not of this format. */
+/* Writes nothing to a file that is not ours, or of a newer format. */
 static bool adopt(struct sqlite *sqlite)
 {
     int application, format, tables;
@@ -217,6 +327,10 @@ static bool adopt(struct sqlite *sqlite)
         return false;
     if (application == APPLICATION_ID && format == STORE_FORMAT)
         return execute(sqlite, SETTINGS);
+    if (application == APPLICATION_ID && format == 1) {
+        log_info("upgrading the store from format 1; release 0.1.0 cannot open it afterwards");
+        return execute(sqlite, SETTINGS) && execute(sqlite, SQLITE_FROM_FORMAT_1);
+    }
     if (application == APPLICATION_ID && format > STORE_FORMAT) {
         snprintf(sqlite->database.error, sizeof sqlite->database.error,
                  "it has format %d, newer than this release's %d; upgrade matlunchd", format,
@@ -227,9 +341,7 @@ static bool adopt(struct sqlite *sqlite)
         return false;
     if (tables == 0)
         return create_tables(sqlite);
-    snprintf(sqlite->database.error, sizeof sqlite->database.error,
-             "it belongs to another program; choose another --state-dir");
-    return false;
+    return fail(sqlite, "it belongs to another program; choose another --state-dir");
 }
 
 static bool open_file(struct sqlite *sqlite, const char *path)
@@ -237,15 +349,15 @@ static bool open_file(struct sqlite *sqlite, const char *path)
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(path, &sqlite->handle, flags, NULL) != SQLITE_OK)
         return note_failure(sqlite);
-    if (sqlite3_db_readonly(sqlite->handle, "main")) {
-        snprintf(sqlite->database.error, sizeof sqlite->database.error,
-                 "this user may not write to it; check its owner and mode");
-        return false;
-    }
+    if (sqlite3_db_readonly(sqlite->handle, "main"))
+        return fail(sqlite, "this user may not write to it; check its owner and mode");
     sqlite3_busy_timeout(sqlite->handle, BUSY_MILLISECONDS);
-    bool is_ours = adopt(sqlite);
-    sqlite3_db_config(sqlite->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !is_ours, NULL);
-    return is_ours;
+    sqlite3_file_control(sqlite->handle, NULL, SQLITE_FCNTL_FILE_POINTER, &sqlite->file);
+    /* Without a chunk size, SQLite ignores the hint in reserve_pages. */
+    sqlite3_file_control(sqlite->handle, NULL, SQLITE_FCNTL_CHUNK_SIZE, &(int){CHUNK_BYTES});
+    sqlite->is_ours = adopt(sqlite) && ask(sqlite, "PRAGMA page_size", &sqlite->page_size);
+    sqlite3_db_config(sqlite->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !sqlite->is_ours, NULL);
+    return sqlite->is_ours;
 }
 
 struct database *database_open_sqlite(const char *directory)
@@ -262,10 +374,13 @@ struct database *database_open_sqlite(const char *directory)
     sqlite->lock = lock;
     sqlite->database = (struct database){.transact = transact,
                                          .run = run,
-                                         .settle = settle,
+                                         .flush = flush,
                                          .reclaim = reclaim,
+                                         .make_room = make_room,
                                          .close = close_sqlite};
 
+    /* VACUUM's copy of the data belongs beside the data, and not in /var/tmp. */
+    sqlite3_temp_directory = sqlite3_mprintf("%s", directory);
     char path[PATH_MAX + sizeof "/sessions.db"];
     snprintf(path, sizeof path, "%s/sessions.db", directory);
     if (!open_file(sqlite, path)) {

@@ -3,7 +3,7 @@
 #define STORE_STORE_H
 
 #include "daemon/store/database.h"
-#include "daemon/store/errand.h"
+#include "daemon/store/store_request.h"
 
 #include <uv.h>
 
@@ -12,12 +12,12 @@ struct store;
 /* Takes the database, even on failure, which it logs. */
 struct store *store_open(uv_loop_t *loop, struct database *database);
 
-/* With no errand outstanding. The loop must run once more, to free it. */
+/* With no request outstanding. The loop must run once more, to free it. */
 void store_close(struct store *store);
 
 /* A session may have one write outstanding: a second, sent behind one that lost its swap, could
  * match the winner's version by chance. */
-void store_send(struct store *store, struct errand *errand);
+void store_send(struct store *store, struct store_request *request);
 
 bool store_is_shared(const struct store *store);
 bool store_is_healthy(const struct store *store);

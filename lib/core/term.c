@@ -1,9 +1,9 @@
 #include "lib/core/term.h"
 
-#include "lib/kernels/kernels.h"
+#include "lib/numerics/kernels/hermitian.h"
+#include "lib/numerics/kernels/kernels.h"
 
 #include <cblas.h>
-#include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
@@ -104,15 +104,12 @@ enum range_verdict term_screen_range(const struct matlunch_config *config, const
 static bool is_definite(const struct matlunch_config *config, const double *matrix, double sign,
                         double shift, double *scratch)
 {
-    int n = (int)config->n;
     size_t length = matrix_length(config);
     for (size_t i = 0; i < length; i++)
         scratch[i] = sign * matrix[i];
     for (size_t i = 0; i < config->n; i++)
         scratch[i * (config->n + 1) * number_length(config)] += shift;
-    if (config->space == MATLUNCH_COMPLEX)
-        return !LAPACKE_zpotrf_work(LAPACK_COL_MAJOR, 'L', n, (lapack_complex_double *)scratch, n);
-    return !LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', n, scratch, n);
+    return hermitian_is_definite(number_length(config), config->n, scratch);
 }
 
 bool term_is_in_range(const struct matlunch_config *config, const struct term *loss,

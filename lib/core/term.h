@@ -2,7 +2,7 @@
 #ifndef CORE_TERM_H
 #define CORE_TERM_H
 
-#include "lib/spectrum/sum.h"
+#include "lib/sum/sum.h"
 
 /* How far outside [0, 1] round-off may put a loss. Single-precision data must pass. */
 #define RANGE_SLACK 1e-6

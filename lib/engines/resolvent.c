@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "lib/engines/spectral.h"
-#include "lib/resolvent/resolvent.h"
+#include "lib/numerics/resolvent/resolvent.h"
 
 enum {
     LEAST_DIMENSION = 32 /* below it, the gain is a few microseconds and not worth the memory */
@@ -32,115 +32,103 @@ static uint64_t break_even(size_t n)
     return n / 48 + 10;
 }
 
-static size_t route_memory_bound(const struct matlunch_config *config)
+static size_t route_memory_bound(const struct rule *rule, const struct matlunch_config *config)
 {
-    size_t spectral = spectral_engine.memory_bound(config);
+    size_t spectral = spectral_engine.memory_bound(rule, config);
     size_t own = suits_resolvents(config)
                      ? sum_entries_memory(config->space, config->n) + resolvent_memory(config->n)
                      : 0;
     return sizeof(struct route) + (own > spectral ? own : spectral);
 }
 
-static bool route_open(struct matlunch *learner)
+static bool route_open(struct player *player)
 {
-    struct route *route = learner->engine_state = malloc(sizeof *route);
+    struct route *route = player->engine_state = malloc(sizeof *route);
     if (route)
         *route = (struct route){.last_gap = UINT64_MAX};
-    return route && spectral_engine.open(learner);
+    return route;
 }
 
-static void drop_resolvent(struct route *route)
+static void drop_resolvent(struct player *player)
 {
+    struct route *route = player->engine_state;
     resolvent_free(route->resolvent);
     route->resolvent = NULL;
 }
 
-static void route_close(struct matlunch *learner)
+static void route_close(struct player *player)
 {
-    if (learner->engine_state)
-        drop_resolvent(learner->engine_state);
-    free(learner->engine_state);
-    spectral_engine.close(learner);
-}
-
-static bool route_unpack(struct matlunch *learner, const void *packed)
-{
-    drop_resolvent(learner->engine_state);
-    return spectral_unpack(learner, packed);
-}
-
-static void route_accumulate(struct matlunch *learner, const struct term *increment)
-{
-    drop_resolvent(learner->engine_state);
-    spectral_accumulate(learner, increment);
+    if (player->engine_state)
+        drop_resolvent(player);
+    free(player->engine_state);
 }
 
 /* The spectrum stays while reads of it come too often for resolvents to pay, and goes after a
  * read that stood alone or when a read is long overdue. */
-static bool spectrum_stays(const struct matlunch *learner)
+static bool spectrum_stays(const struct player *player)
 {
-    const struct route *route = learner->engine_state;
-    uint64_t limit = break_even(learner->config.n), idle = learner->ledger.t - route->last_read;
-    return sum_is_diagonalised(learner->sum) && idle <= (route->last_gap <= limit ? 2 * limit : 0);
+    const struct route *route = player->engine_state;
+    uint64_t limit = break_even(player->config->n), idle = player->ledger->t - route->last_read;
+    return sum_is_diagonalised(player->sum) && idle <= (route->last_gap <= limit ? 2 * limit : 0);
 }
 
-static enum matlunch_status route_prepare(struct matlunch *learner, bool needs_spectrum)
+static enum matlunch_status route_prepare(struct player *player, bool needs_spectrum)
 {
-    struct route *route = learner->engine_state;
-    if (needs_spectrum && learner->ledger.t != route->last_read) {
-        route->last_gap = learner->ledger.t - route->last_read;
-        route->last_read = learner->ledger.t;
+    struct route *route = player->engine_state;
+    if (needs_spectrum && player->ledger->t != route->last_read) {
+        route->last_gap = player->ledger->t - route->last_read;
+        route->last_read = player->ledger->t;
     }
-    if (needs_spectrum || !suits_resolvents(&learner->config) || spectrum_stays(learner)) {
-        drop_resolvent(route);
-        return spectral_engine.prepare(learner, needs_spectrum);
+    if (needs_spectrum || !suits_resolvents(player->config) || spectrum_stays(player)) {
+        drop_resolvent(player);
+        return spectral_engine.prepare(player, needs_spectrum);
     }
     if (!route->resolvent) {
-        sum_drop_spectrum(learner->sum);
-        route->resolvent = resolvent_new(learner->config.n, learner->rule->prior);
+        sum_drop_spectrum(player->sum);
+        route->resolvent = resolvent_new(player->config->n, player->rule->prior);
         if (!route->resolvent)
             return MATLUNCH_NO_MEMORY;
     }
-    bool is_ready = !resolvent_is_spent(route->resolvent) ||
-                    resolvent_refresh(route->resolvent, sum_triangle(learner->sum));
+    bool is_ready = !resolvent_is_stale(route->resolvent) ||
+                    resolvent_refresh(route->resolvent, sum_triangle(player->sum));
     return is_ready ? MATLUNCH_OK : MATLUNCH_NUMERICAL;
 }
 
-static enum matlunch_status route_charge(struct matlunch *learner, struct round *round,
+static enum matlunch_status route_charge(struct player *player, struct round *round,
                                          struct matlunch_error *error)
 {
-    struct route *route = learner->engine_state;
+    struct route *route = player->engine_state;
     if (!route->resolvent)
-        return spectral_engine.charge(learner, round, error);
-    size_t n = learner->config.n;
+        return spectral_engine.charge(player, round, error);
+    size_t n = player->config->n;
     const double *x = round->instance.values;
     if (round->instance.kind == TERM_BASIS) {
-        x = memset(learner->spare, 0, n * sizeof *x);
-        learner->spare[round->instance.index] = 1;
+        x = memset(player->spare, 0, n * sizeof *x);
+        player->spare[round->instance.index] = 1;
     }
     struct weighing weighing = resolvent_weigh(route->resolvent, x);
-    round->loss = log(learner->ledger.mass + (double)n * learner->rule->prior) - weighing.log_along;
+    round->loss = log(player->ledger->mass + (double)n * player->rule->prior) - weighing.log_along;
     route->entropy = weighing.entropy;
     return refusal_explain(error, isfinite(route->entropy) ? MATLUNCH_OK : MATLUNCH_NUMERICAL);
 }
 
-static enum matlunch_status route_add(struct matlunch *learner, const struct round *round)
+static enum matlunch_status route_add(struct player *player, const struct round *round)
 {
-    struct route *route = learner->engine_state;
+    struct route *route = player->engine_state;
     if (!route->resolvent)
-        return spectral_engine.add(learner, round);
+        return spectral_engine.add(player, round);
     resolvent_add(route->resolvent);
-    spectral_accumulate(learner, &round->increment);
+    sum_accumulate(player->sum, round->keep, &round->increment);
     return MATLUNCH_OK;
 }
 
-static void route_settle(struct matlunch *learner, const struct round *round)
+static void route_update_ledger(struct player *player, const struct round *round)
 {
-    const struct route *route = learner->engine_state;
+    const struct route *route = player->engine_state;
     if (route->resolvent)
-        learner->ledger.best_loss = fmax(route->entropy, 0);
+        player->ledger->best_loss = fmax(route->entropy, 0);
     else
-        spectral_engine.settle(learner, round);
+        spectral_engine.update_ledger(player, round);
 }
 
 const struct engine resolvent_engine = {
@@ -148,11 +136,9 @@ const struct engine resolvent_engine = {
     .work_bound = spectral_work_bound,
     .open = route_open,
     .close = route_close,
-    .pack = spectral_pack,
-    .unpack = route_unpack,
-    .accumulate = route_accumulate,
+    .drop_caches = drop_resolvent,
     .prepare = route_prepare,
     .charge = route_charge,
     .add = route_add,
-    .settle = route_settle,
+    .update_ledger = route_update_ledger,
 };

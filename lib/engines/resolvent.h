@@ -3,7 +3,7 @@
 #ifndef ENGINES_RESOLVENT_H
 #define ENGINES_RESOLVENT_H
 
-#include "lib/core/learner.h"
+#include "lib/core/player.h"
 
 /* a is the rule's `prior`. */
 extern const struct engine resolvent_engine;

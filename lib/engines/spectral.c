@@ -2,25 +2,24 @@
 
 #include <math.h>
 
-const double *spectral_weights(struct matlunch *learner)
+const double *spectral_weights(struct player *player)
 {
-    if (!learner->has_weights)
-        learner->rule->weights(learner, sum_eigenvalues(learner->sum), learner->weights);
-    learner->has_weights = true;
-    return learner->weights;
+    if (!player->has_weights)
+        player->rule->weights(player, sum_eigenvalues(player->sum), player->weights);
+    player->has_weights = true;
+    return player->weights;
 }
 
-const double *spectral_density(struct matlunch *learner)
+const double *spectral_density(struct player *player)
 {
-    const double *weights = spectral_weights(learner);
-    if (!learner->rule->game->discards)
+    const double *weights = spectral_weights(player);
+    if (!player->rule->game->discards)
         return weights;
-    for (size_t i = 0; i < learner->config.n; i++)
-        learner->along[i] = fmax(1 - weights[i], 0) / (double)learner->config.k;
-    return learner->along;
+    for (size_t i = 0; i < player->config->n; i++)
+        player->along[i] = fmax(1 - weights[i], 0) / (double)player->config->k;
+    return player->along;
 }
 
-/* A classical total is as accurate as its own size allows, an eigenvalue as the largest one's. */
 double spectral_resolution(const struct matlunch_config *config, const double *eigenvalues,
                            double pivot)
 {
@@ -29,11 +28,39 @@ double spectral_resolution(const struct matlunch_config *config, const double *e
     return TIE_TOLERANCE * fmax(fabs(eigenvalues[0]), fabs(eigenvalues[config->n - 1]));
 }
 
-static size_t spectral_memory_bound(const struct matlunch_config *config)
+double spectral_tie(const struct player *player, const double *eigenvalues, double pivot)
 {
-    bool factorises = config_checks_range(config) && config->space != MATLUNCH_CLASSICAL &&
+    return sum_is_sharp(player->sum) ? TIE_TOLERANCE * fabs(pivot)
+                                     : spectral_resolution(player->config, eigenvalues, pivot);
+}
+
+/* A trace loss is in the units of the features, so the eigenvalues that the comparator adds up must
+ * be accurate however small. The other games see small ones only beside 1, or beside the largest.
+ */
+static void sharpen_for_game(struct player *player)
+{
+    const struct game *game = player->rule->game;
+    const struct matlunch_config *config = player->config;
+    if (!game->labelled && !game->scales_x)
+        sum_sharpen(player->sum, game->discards ? config->n - config->k - 1 : 0);
+}
+
+/* Tells the sum which eigenpairs the rule needs, if it is to weigh `scale` times the sum. */
+static void set_cutoff(struct player *player, double scale)
+{
+    if (!player->rule->cutoff)
+        return;
+    struct cutoff cutoff = player->rule->cutoff(player);
+    cutoff.rate *= scale;
+    sum_set_cutoff(player->sum, cutoff);
+}
+
+static size_t spectral_memory_bound(const struct rule *rule, const struct matlunch_config *config)
+{
+    bool factorises = rule_checks_range(rule, config) && config->space != MATLUNCH_CLASSICAL &&
                       config->center != MATLUNCH_ON;
     return sum_memory_bound(config->space, config->n) +
+           (rule->cutoff ? sum_cutoff_memory(config->space, config->n, config->k) : 0) +
            (factorises ? matrix_length(config) * sizeof(double) : 0);
 }
 
@@ -48,89 +75,80 @@ double spectral_work_bound(const struct matlunch_config *config)
     return 100 * n + cost * n * n * (22 * n + 12 * (double)config->k);
 }
 
-static bool spectral_open(struct matlunch *learner)
-{
-    learner->sum = sum_new(learner->config.space, learner->config.n);
-    return learner->sum != NULL;
-}
-
-static void spectral_close(struct matlunch *learner)
-{
-    sum_free(learner->sum);
-}
-
-void spectral_pack(struct matlunch *learner, void *packed)
-{
-    sum_pack(learner->sum, packed);
-}
-
-bool spectral_unpack(struct matlunch *learner, const void *packed)
-{
-    return sum_unpack(learner->sum, packed);
-}
-
-void spectral_accumulate(struct matlunch *learner, const struct term *increment)
-{
-    sum_accumulate(learner->sum, learner->keep, increment);
-}
-
-static enum matlunch_status spectral_prepare(struct matlunch *learner, bool needs_spectrum)
+static enum matlunch_status spectral_prepare(struct player *player, bool needs_spectrum)
 {
     (void)needs_spectrum;
-    if (!sum_is_diagonalised(learner->sum))
-        learner->has_weights = false;
-    return sum_diagonalise(learner->sum);
+    if (!sum_is_diagonalised(player->sum))
+        player->has_weights = false;
+    set_cutoff(player, 1);
+    enum matlunch_status status = sum_diagonalise(player->sum);
+    if (!status)
+        sharpen_for_game(player);
+    return status;
 }
 
-static enum matlunch_status spectral_check_range(struct matlunch *learner, const struct term *loss,
+static enum matlunch_status spectral_check_range(struct player *player, const struct term *loss,
                                                  bool *inside)
 {
-    if (!learner_reserve(&learner->factor, matrix_length(&learner->config)))
+    if (!reserve_doubles(&player->factor, matrix_length(player->config)))
         return MATLUNCH_NO_MEMORY;
-    *inside = term_is_in_range(&learner->config, loss, learner->factor);
+    *inside = term_is_in_range(player->config, loss, player->factor);
     return MATLUNCH_OK;
 }
 
-static enum matlunch_status spectral_charge(struct matlunch *learner, struct round *round,
+static void charge_rows(struct player *player, struct round *round)
+{
+    const struct game *game = player->rule->game;
+    const double *weights = spectral_weights(player);
+    for (size_t i = 0; i < player->config->n; i++)
+        player->along[i] = game->cost ? game->cost(weights[i]) : weights[i];
+    sum_weigh_rows(player->sum, round->instance.rows, round->instance.values, player->along,
+                   round->losses);
+}
+
+static enum matlunch_status spectral_charge(struct player *player, struct round *round,
                                             struct matlunch_error *error)
 {
-    const struct rule *rule = learner->rule;
+    const struct rule *rule = player->rule;
     if (rule->game->admit) {
-        enum matlunch_status status = rule->game->admit(learner, round, error);
+        enum matlunch_status status = rule->game->admit(player, round, error);
         if (status)
             return status;
     }
-    sum_weigh(learner->sum, &round->instance, learner->along);
-    rule->game->charge(learner, round, learner->along);
-    if (rule->before)
-        rule->before(learner, round, sum_eigenvalues(learner->sum));
+    if (round->instance.kind == TERM_ROWS) {
+        charge_rows(player, round);
+    } else {
+        sum_weigh(player->sum, &round->instance, player->along);
+        rule->game->charge(player, round, player->along);
+    }
+    if (rule->before) {
+        set_cutoff(player, round->keep);
+        rule->before(player, round, sum_eigenvalues(player->sum));
+    }
     return MATLUNCH_OK;
 }
 
-static enum matlunch_status spectral_add(struct matlunch *learner, const struct round *round)
+static enum matlunch_status spectral_add(struct player *player, const struct round *round)
 {
-    return sum_add(learner->sum, learner->keep, &round->increment);
+    return sum_add(player->sum, round->keep, &round->increment);
 }
 
-static void spectral_settle(struct matlunch *learner, const struct round *round)
+static void spectral_update_ledger(struct player *player, const struct round *round)
 {
-    const double *eigenvalues = sum_eigenvalues(learner->sum);
-    learner->ledger.best_loss = learner->rule->game->best_loss(learner, eigenvalues);
-    if (learner->rule->after)
-        learner->rule->after(learner, round, eigenvalues);
+    sharpen_for_game(player);
+    const double *eigenvalues = sum_eigenvalues(player->sum);
+    if (player->rule->after)
+        player->rule->after(player, round, eigenvalues);
+    player->ledger->best_loss = player->rule->game->best_loss(player, eigenvalues);
+    set_cutoff(player, 1);
 }
 
 const struct engine spectral_engine = {
     .memory_bound = spectral_memory_bound,
     .work_bound = spectral_work_bound,
-    .open = spectral_open,
-    .close = spectral_close,
-    .pack = spectral_pack,
-    .unpack = spectral_unpack,
-    .accumulate = spectral_accumulate,
     .prepare = spectral_prepare,
     .check_range = spectral_check_range,
     .charge = spectral_charge,
     .add = spectral_add,
-    .settle = spectral_settle,
+    .update_ledger = spectral_update_ledger,
 };

@@ -1,10 +1,9 @@
 #include "lib/fields/eigenspace.h"
 
-#include "lib/core/dice.h"
+#include "lib/base/rng.h"
 #include "lib/engines/spectral.h"
-#include "lib/spectrum/graded.h"
+#include "lib/numerics/kernels/numbers.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,9 +19,9 @@ struct span {
     size_t end;
 };
 
-size_t eigenspace_index(const struct matlunch *learner, size_t rank)
+size_t eigenspace_index(const struct player *player, size_t rank)
 {
-    return learner->rule->game->rewards ? learner->config.n - 1 - rank : rank;
+    return player->rule->game->rewards ? player->config->n - 1 - rank : rank;
 }
 
 /* The run of sorted values around `index` in which no step exceeds `tolerance`. */
@@ -36,40 +35,22 @@ static struct span cluster_around(const double *values, size_t n, size_t index, 
     return span;
 }
 
-static struct span eigenspace_of(const struct matlunch *learner, size_t index, bool is_sharp)
+static struct span eigenspace_of(const struct player *player, size_t index)
 {
-    const double *eigenvalues = sum_eigenvalues(learner->sum);
-    double tolerance = is_sharp ? TIE_TOLERANCE * eigenvalues[index]
-                                : spectral_resolution(&learner->config, eigenvalues, 0);
-    return cluster_around(eigenvalues, learner->config.n, index, tolerance);
+    const double *eigenvalues = sum_eigenvalues(player->sum);
+    double tolerance = spectral_tie(player, eigenvalues, eigenvalues[index]);
+    return cluster_around(eigenvalues, player->config->n, index, tolerance);
 }
 
-bool eigenspace_sharpen(struct matlunch *learner)
+void eigenspace_sharpen(struct player *player)
 {
-    const struct matlunch_config *config = &learner->config;
-    const double *eigenvalues = sum_eigenvalues(learner->sum);
-    double least_wanted = eigenvalues[learner->rule->game->rewards ? config->n - config->k : 0];
-    return least_wanted < GRADED_SHARE * eigenvalues[config->n - 1] &&
-           eigenvalues[0] >= -spectral_resolution(config, eigenvalues, 0) &&
-           sum_sharpen(learner->sum);
+    const struct matlunch_config *config = player->config;
+    sum_sharpen(player->sum, player->rule->game->rewards ? config->n - config->k : 0);
 }
 
 static bool holds(struct span span, size_t index)
 {
     return index >= span.first && index < span.end;
-}
-
-/* row -= (unit* row) unit, on `count` numbers. */
-static void remove_part(const struct matlunch_config *config, const double *unit, double *row,
-                        int count)
-{
-    if (config->space != MATLUNCH_COMPLEX) {
-        cblas_daxpy(count, -cblas_ddot(count, unit, 1, row, 1), unit, 1, row, 1);
-        return;
-    }
-    double part[2];
-    cblas_zdotc_sub(count, unit, 1, row, 1, part);
-    cblas_zaxpy(count, (double[2]){-part[0], -part[1]}, unit, 1, row, 1);
 }
 
 /* Projects a row of coordinates onto the span, makes it orthogonal to the `siblings` rows just
@@ -85,8 +66,8 @@ static double confine(const struct matlunch_config *config, double *row, struct 
     /* The second pass removes what cancellation left in the first. */
     for (int pass = 0; pass < 2; pass++)
         for (size_t back = 1; back <= siblings; back++)
-            remove_part(config, row + first - back * length, row + first,
-                        (int)(span.end - span.first));
+            numbers_remove_part(number_length(config), span.end - span.first,
+                                row + first - back * length, row + first);
     double norm = sqrt(values_dot(row + first, row + first, end - first));
     for (size_t i = first; i < end && norm > 0; i++)
         row[i] /= norm;
@@ -94,65 +75,65 @@ static double confine(const struct matlunch_config *config, double *row, struct 
 }
 
 /* The coordinates of `count` Gaussian vectors, which are drawn in `scratch`. */
-static void draw_coordinates(struct matlunch *learner, struct dice *dice, size_t count,
-                             double *scratch, double *coordinates)
+static void draw_coordinates(struct player *player, struct rng *rng, size_t count, double *scratch,
+                             double *coordinates)
 {
-    dice_gaussians(dice, scratch, count * vector_length(&learner->config));
-    sum_to_eigenbasis(learner->sum, count, scratch, coordinates);
+    rng_gaussians(rng, scratch, count * vector_length(player->config));
+    sum_to_eigenbasis(player->sum, count, scratch, coordinates);
 }
 
 /* A unit vector, uniform on the span. */
-static void draw_within(struct matlunch *learner, struct dice *dice, struct span span, double *u)
+static void draw_within(struct player *player, struct rng *rng, struct span span, double *u)
 {
-    draw_coordinates(learner, dice, 1, u, learner->spare);
-    confine(&learner->config, learner->spare, span, 0);
-    sum_from_eigenbasis(learner->sum, 1, learner->spare, u);
+    draw_coordinates(player, rng, 1, u, player->spare);
+    confine(player->config, player->spare, span, 0);
+    sum_from_eigenbasis(player->sum, 1, player->spare, u);
 }
 
 /* W is the integral over levels of the projection onto the eigenvectors that weigh at least the
  * level. So draw a level, with odds in proportion to that projection's rank, and then a direction
  * within it. Two eigenvectors are told apart only as often as their weights differ, which makes
  * the draw exact and stable without any tolerance for ties. */
-void eigenspace_draw_direction(struct matlunch *learner, double *u)
+void eigenspace_draw_direction(struct player *player, double *u)
 {
-    size_t n = learner->config.n;
-    const double *density = spectral_density(learner);
-    struct dice dice = dice_for(learner->config.seed, learner->ledger.t, DICE_DIRECTION);
-    size_t index = dice_index(&dice, density, n);
-    double level = density[index] * dice_uniform(&dice);
+    size_t n = player->config->n;
+    const double *density = spectral_density(player);
+    struct rng rng = rng_for(player->config->seed, player->ledger->t, RNG_DIRECTION);
+    size_t index = rng_index(&rng, density, n);
+    double level = density[index] * rng_uniform(&rng);
     struct span span = {index, index + 1};
     while (span.first > 0 && density[span.first - 1] >= level)
         span.first--;
     while (span.end < n && density[span.end] >= level)
         span.end++;
-    draw_within(learner, &dice, span, u);
+    draw_within(player, &rng, span, u);
 }
 
-void eigenspace_draw_eigenvector(struct matlunch *learner, double *u)
+void eigenspace_draw_eigenvector(struct player *player, double *u)
 {
-    struct dice dice = dice_for(learner->config.seed, learner->ledger.t, DICE_DIRECTION);
-    size_t index = dice_index(&dice, spectral_density(learner), learner->config.n);
-    if (learner->config.space == MATLUNCH_CLASSICAL)
+    struct rng rng = rng_for(player->config->seed, player->ledger->t, RNG_DIRECTION);
+    size_t index = rng_index(&rng, spectral_density(player), player->config->n);
+    if (player->config->space == MATLUNCH_CLASSICAL)
         *u = (double)index;
     else
-        draw_within(learner, &dice, eigenspace_of(learner, index, false), u);
+        draw_within(player, &rng, eigenspace_of(player, index), u);
 }
 
 /* Systematic sampling: lay the chances k * density end to end, and take the eigenvectors under k
  * points a unit apart. No chance exceeds 1, so none is taken twice. */
-void eigenspace_draw_subspace(struct matlunch *learner, double *rows)
+void eigenspace_draw_subspace(struct player *player, double *rows)
 {
-    const struct matlunch_config *config = &learner->config;
+    const struct matlunch_config *config = player->config;
     double k = (double)config->k;
-    const double *density = spectral_density(learner);
-    struct dice dice = dice_for(config->seed, learner->ledger.t, DICE_SUBSPACE);
-    double to_next_point = dice_uniform(&dice);
-    draw_coordinates(learner, &dice, config->k, rows, learner->frame);
+    const double *density = spectral_density(player);
+    struct rng rng = rng_for(config->seed, player->ledger->t, RNG_SUBSPACE);
+    double to_next_point = rng_uniform(&rng);
+    draw_coordinates(player, &rng, config->k, rows, player->frame);
 
     struct span span = {0, 0};
     size_t siblings = 0;
     for (size_t rank = 0, row = 0; row < config->k; rank++) {
-        size_t index = eigenspace_index(learner, rank);
+        size_t index = eigenspace_index(player, rank);
         to_next_point -= k * density[index];
         if (to_next_point > 0 && config->n - rank > config->k - row)
             continue;
@@ -161,46 +142,46 @@ void eigenspace_draw_subspace(struct matlunch *learner, double *rows)
             span = cluster_around(density, config->n, index, EQUAL_CHANCE / k);
             siblings = 0;
         }
-        confine(config, learner->frame + row++ * vector_length(config), span, siblings++);
+        confine(config, player->frame + row++ * vector_length(config), span, siblings++);
     }
-    sum_from_eigenbasis(learner->sum, config->k, learner->frame, rows);
+    sum_from_eigenbasis(player->sum, config->k, player->frame, rows);
 }
 
 /* What components continue before an update has returned any. They are the same for every seed,
  * and positive, so that a component whose entries share a sign comes out positive. */
-static void write_first_anchors(const struct matlunch_config *config, double *rows)
+static void write_first_anchors(const struct matlunch_config *config, size_t length, double *rows)
 {
-    struct dice dice = dice_for(0, 0, DICE_COMPONENTS);
-    size_t length = frame_length(config);
+    struct rng rng = rng_for(0, 0, RNG_COMPONENTS);
     for (size_t i = 0; i < length; i++)
-        rows[i] = i % number_length(config) ? 0 : dice_uniform(&dice);
+        rows[i] = i % number_length(config) ? 0 : rng_uniform(&rng);
 }
 
 /* Each is the unit vector of its eigenspace that is nearest its anchor, which settles its sign or
  * phase too. */
-void eigenspace_components(struct matlunch *learner, double *rows)
+void eigenspace_components(struct player *player, double *rows)
 {
-    const struct matlunch_config *config = &learner->config;
-    bool is_sharp = eigenspace_sharpen(learner);
-    if (!learner->has_anchors)
-        write_first_anchors(config, rows);
-    sum_to_eigenbasis(learner->sum, config->k, learner->has_anchors ? learner->anchors : rows,
-                      learner->frame);
+    const struct matlunch_config *config = player->config;
+    eigenspace_sharpen(player);
+    const struct stage_state *anchors = &player->stages[STAGE_ANCHORS];
+    if (!anchors->is_set)
+        write_first_anchors(config, anchors->length, rows);
+    sum_to_eigenbasis(player->sum, config->k, anchors->is_set ? anchors->values : rows,
+                      player->frame);
 
     struct span span = {0, 0};
     size_t siblings = 0;
     for (size_t rank = 0; rank < config->k; rank++, siblings++) {
-        size_t index = eigenspace_index(learner, rank);
+        size_t index = eigenspace_index(player, rank);
         if (!holds(span, index)) {
-            span = eigenspace_of(learner, index, is_sharp);
+            span = eigenspace_of(player, index);
             siblings = 0;
         }
-        double *row = learner->frame + rank * vector_length(config);
+        double *row = player->frame + rank * vector_length(config);
         if (confine(config, row, span, siblings) < LEAST_OVERLAP) {
-            struct dice dice = dice_for(rank + 1, learner->ledger.t, DICE_COMPONENTS);
-            draw_coordinates(learner, &dice, 1, rows, row);
+            struct rng rng = rng_for(rank + 1, player->ledger->t, RNG_COMPONENTS);
+            draw_coordinates(player, &rng, 1, rows, row);
             confine(config, row, span, siblings);
         }
     }
-    sum_from_eigenbasis(learner->sum, config->k, learner->frame, rows);
+    sum_from_eigenbasis(player->sum, config->k, player->frame, rows);
 }

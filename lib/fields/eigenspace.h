@@ -6,22 +6,22 @@
 #ifndef FIELDS_EIGENSPACE_H
 #define FIELDS_EIGENSPACE_H
 
-#include "lib/core/learner.h"
+#include "lib/core/player.h"
 
 /* Where the density's eigenvalue of this rank, 0 for the largest, stands among the sum's. */
-size_t eigenspace_index(const struct matlunch *learner, size_t rank);
+size_t eigenspace_index(const struct player *player, size_t rank);
 
 /* A unit vector u with E[uu*] the density. */
-void eigenspace_draw_direction(struct matlunch *learner, double *u);
+void eigenspace_draw_direction(struct player *player, double *u);
 
 /* The same, and u is an eigenvector of the sum. In the classical space, an index. */
-void eigenspace_draw_eigenvector(struct matlunch *learner, double *u);
+void eigenspace_draw_eigenvector(struct player *player, double *u);
 
-/* Calls sum_sharpen if a component's eigenvalue is too small for the usual spectrum to resolve. */
-bool eigenspace_sharpen(struct matlunch *learner);
+/* Makes the components' eigenvalues accurate to their own size. */
+void eigenspace_sharpen(struct player *player);
 
 /* These write k rows, and need the learner's `frame`. */
-void eigenspace_draw_subspace(struct matlunch *learner, double *rows);
-void eigenspace_components(struct matlunch *learner, double *rows);
+void eigenspace_draw_subspace(struct player *player, double *rows);
+void eigenspace_components(struct player *player, double *rows);
 
 #endif

@@ -2,212 +2,180 @@
 
 #include "lib/engines/spectral.h"
 #include "lib/fields/eigenspace.h"
+#include "lib/fields/statistics.h"
+#include "lib/stages/distance.h"
 
 #include <math.h>
 #include <string.h>
 
+static void write_density(struct player *player, double *matrix)
+{
+    if (player->rule->density)
+        player->rule->density(player, matrix);
+    else
+        sum_compose(player->sum, spectral_density(player), matrix);
+}
+
+/* A direction, or in the classical space a choice. */
+static void write_draw(struct player *player, double *draw)
+{
+    if (player->rule->issue)
+        memcpy(draw, player_draw(player), player->stages[STAGE_DRAW].length * sizeof *draw);
+    else if (player->config->space == MATLUNCH_CLASSICAL)
+        eigenspace_draw_eigenvector(player, draw);
+    else
+        eigenspace_draw_direction(player, draw);
+}
+
+/* The running minimum keeps round-off from unsorting ties. */
+static void write_eigenvalues(struct player *player, double *descending)
+{
+    const double *density = spectral_density(player);
+    double least = INFINITY;
+    for (size_t rank = 0; rank < player->config->n; rank++)
+        descending[rank] = least = fmin(least, density[eigenspace_index(player, rank)]);
+}
+
+/* Round-off must not make a variance of zero negative. */
+static void write_variances(struct player *player, double *variances)
+{
+    const double *eigenvalues = sum_eigenvalues(player->sum);
+    double resolution = spectral_resolution(player->config, eigenvalues, 0);
+    for (size_t rank = 0; rank < player->config->k; rank++) {
+        double total = eigenvalues[eigenspace_index(player, rank)];
+        variances[rank] = total <= 0 && total >= -resolution ? 0 : total / player->ledger->mass;
+    }
+}
+
+static void write_weights(struct player *player, double *weights)
+{
+    memcpy(weights, spectral_weights(player), player->config->n * sizeof *weights);
+}
+
+static enum matlunch_status describe_losses(struct player *player, const struct round *round,
+                                            const struct matlunch_report *report,
+                                            struct matlunch_error *error)
+{
+    (void)player;
+    (void)error;
+    memcpy(report->fields[MATLUNCH_LOSSES], round->losses, round->rows * sizeof(double));
+    return MATLUNCH_OK;
+}
+
+/* What a field asks of the player. */
 enum {
-    DEFAULT_DENSITY_LIMIT = 64 /* above this n, a density is too long to send unasked */
+    CENTRED = 1 << 0,
+    CLASSICAL = 1 << 1,
+    MATRICES = 1 << 2,
+    SUBSPACES = 1 << 3,
+    SPECTRUM = 1 << 4,
+    FRAME = 1 << 5, /* the scratch of that name */
 };
 
-enum extent {
-    NONE,
-    BY_N,
-    BY_K,
+/* A field has `write` or `describe`. One call of `describe` serves all the rows that share it. The
+ * density is first, since composing it may renew the eigenbasis that the rest read. */
+static const struct field {
+    unsigned needs;
+    void (*write)(struct player *player, double *values);
+    enum matlunch_status (*describe)(struct player *player, const struct round *round,
+                                     const struct matlunch_report *report,
+                                     struct matlunch_error *error);
+} fields[MATLUNCH_FIELD_COUNT] = {
+    [MATLUNCH_DENSITY] = {MATRICES | SPECTRUM, .write = write_density},
+    [MATLUNCH_DIRECTION] = {MATRICES | SPECTRUM, .write = write_draw},
+    [MATLUNCH_EIGENVALUES] = {MATRICES | SPECTRUM, .write = write_eigenvalues},
+    [MATLUNCH_COMPONENTS] = {MATRICES | SPECTRUM | FRAME, .write = eigenspace_components},
+    [MATLUNCH_VARIANCES] = {MATRICES | SPECTRUM, .write = write_variances},
+    [MATLUNCH_SUBSPACE] = {MATRICES | SUBSPACES | SPECTRUM | FRAME,
+                           .write = eigenspace_draw_subspace},
+    [MATLUNCH_WEIGHTS] = {CLASSICAL | SPECTRUM, .write = write_weights},
+    [MATLUNCH_CHOICE] = {CLASSICAL | SPECTRUM, .write = write_draw},
+    [MATLUNCH_DISTANCE] = {CENTRED, .describe = distance_describe},
+    [MATLUNCH_CONTRIBUTIONS] = {CENTRED, .describe = distance_describe},
+    [MATLUNCH_BLAME] = {CENTRED, .describe = distance_describe},
+    [MATLUNCH_LOSSES] = {.describe = describe_losses},
+    [MATLUNCH_MEAN] = {CENTRED, .write = statistics_mean},
+    [MATLUNCH_COVARIANCE] = {CENTRED, .write = statistics_covariance},
+    [MATLUNCH_PROJECTION] = {CENTRED | SPECTRUM | FRAME, .describe = statistics_project},
 };
 
-static const struct {
-    const char *name;
-    enum extent extents[2];
-    bool holds_numbers; /* which are complex in the complex space */
-} forms[MATLUNCH_FIELD_COUNT] = {
-    [MATLUNCH_DENSITY] = {"density", {BY_N, BY_N}, true},
-    [MATLUNCH_DIRECTION] = {"direction", {BY_N}, true},
-    [MATLUNCH_EIGENVALUES] = {"eigenvalues", {BY_N}, false},
-    [MATLUNCH_COMPONENTS] = {"components", {BY_K, BY_N}, true},
-    [MATLUNCH_VARIANCES] = {"variances", {BY_K}, false},
-    [MATLUNCH_SUBSPACE] = {"subspace", {BY_K, BY_N}, true},
-    [MATLUNCH_WEIGHTS] = {"weights", {BY_N}, false},
-    [MATLUNCH_CHOICE] = {"choice", {NONE}, false},
-    [MATLUNCH_DISTANCE] = {"distance", {NONE}, false},
-    [MATLUNCH_CONTRIBUTIONS] = {"contributions", {BY_N}, false},
-};
-
-const char *matlunch_field_name(enum matlunch_field field)
+/* A rule with its own way to the density or the draw needs no spectrum for it. */
+static unsigned needs_of(const struct rule *rule, enum matlunch_field field)
 {
-    return (unsigned)field < MATLUNCH_FIELD_COUNT ? forms[field].name : NULL;
+    const struct field *row = &fields[field];
+    bool is_own =
+        (row->write == write_density && rule->density) || (row->write == write_draw && rule->issue);
+    return row->needs & ~(is_own ? SPECTRUM : 0);
 }
 
-static bool describes_trial(enum matlunch_field field)
-{
-    return field == MATLUNCH_DISTANCE || field == MATLUNCH_CONTRIBUTIONS;
-}
-
-/* Why the learner cannot give the field, or NULL if it can. */
-static const char *obstacle(const struct matlunch_config *config, const struct rule *rule,
+const char *fields_obstacle(const struct learner_type *type, const struct matlunch_config *config,
                             enum matlunch_field field)
 {
+    const struct rule *rule = rule_of(type);
     bool classical = config->space == MATLUNCH_CLASSICAL;
-    if (describes_trial(field))
-        return config->center == MATLUNCH_ON
-                   ? NULL
-                   : "it needs a centred session; open pca, or hedge or ftl with center true";
-    if (field == MATLUNCH_WEIGHTS || field == MATLUNCH_CHOICE)
-        return classical ? NULL : "it belongs to the classical space; ask for direction";
-    if (classical)
+    unsigned needs = needs_of(rule, field);
+    if (!fields[field].write && !fields[field].describe)
+        return "it belongs to another learner";
+    if (needs & CENTRED && config->center != MATLUNCH_ON)
+        return "it needs a centred session; open pca, or hedge or ftl with center true";
+    if (needs & CLASSICAL && !classical)
+        return "it belongs to the classical space; ask for direction";
+    if (needs & MATRICES && classical)
         return "the session is classical; ask for weights or choice";
-    if (field == MATLUNCH_SUBSPACE && !rule->game->discards)
+    if (needs & SUBSPACES && !rule->finds_subspace)
         return "only pca draws one";
-    if (field != MATLUNCH_DIRECTION && !rule->weights)
+    if (needs & SPECTRUM && !rule->weights)
         return "it never decomposes its sum; ask for direction";
     return NULL;
 }
 
-static enum matlunch_status check_field(const struct matlunch_config *config,
-                                        const struct rule *rule, enum matlunch_field field,
-                                        struct matlunch_error *error)
+static unsigned report_needs(const struct player *player, const struct matlunch_report *report)
 {
-    const char *reason = obstacle(config, rule, field);
-    if (!reason)
-        return MATLUNCH_OK;
-    return REFUSE(error, MATLUNCH_INVALID, "%s cannot give %s: %s", rule->name, forms[field].name,
-                  reason);
-}
-
-enum matlunch_status matlunch_field_shape(const struct matlunch_config *config,
-                                          enum matlunch_field field, struct matlunch_shape *shape,
-                                          struct matlunch_error *error)
-{
-    if (!matlunch_field_name(field))
-        return REFUSE(error, MATLUNCH_INVALID, "there is no field number %d", (int)field);
-    enum matlunch_status status = check_field(config, rule_named(config->learner), field, error);
-    if (status)
-        return status;
-    bool is_complex = forms[field].holds_numbers && config->space == MATLUNCH_COMPLEX;
-    *shape = (struct matlunch_shape){.is_complex = is_complex, .doubles = is_complex ? 2 : 1};
-    for (int i = 0; i < 2 && forms[field].extents[i] != NONE; i++) {
-        shape->extent[i] = forms[field].extents[i] == BY_N ? config->n : config->k;
-        shape->doubles *= shape->extent[i];
-        shape->rank++;
-    }
-    return MATLUNCH_OK;
-}
-
-enum matlunch_field matlunch_default_field(const struct matlunch_config *config)
-{
-    const struct rule *rule = rule_named(config->learner);
-    if (config->space == MATLUNCH_CLASSICAL)
-        return rule->issue ? MATLUNCH_CHOICE : MATLUNCH_WEIGHTS;
-    if (rule->game->discards)
-        return MATLUNCH_COMPONENTS;
-    return rule->issue || config->n > DEFAULT_DENSITY_LIMIT ? MATLUNCH_DIRECTION : MATLUNCH_DENSITY;
-}
-
-enum matlunch_status fields_check(const struct matlunch *learner,
-                                  const struct matlunch_report *report, bool has_trial,
-                                  struct matlunch_error *error)
-{
-    for (int field = 0; field < MATLUNCH_FIELD_COUNT; field++) {
-        if (!report->fields[field])
-            continue;
-        enum matlunch_status status = check_field(&learner->config, learner->rule, field, error);
-        if (status)
-            return status;
-        if (describes_trial(field) && !has_trial)
-            return REFUSE(error, MATLUNCH_INVALID,
-                          "%s describes a trial; ask for it on update or score", forms[field].name);
-    }
-    return MATLUNCH_OK;
-}
-
-bool fields_need_spectrum(const struct matlunch *learner, const struct matlunch_report *report)
-{
-    const struct rule *rule = learner->rule;
-    double *const *wanted = report->fields;
-    return (wanted[MATLUNCH_DENSITY] && !rule->density) ||
-           (wanted[MATLUNCH_DIRECTION] && !rule->issue) ||
-           (wanted[MATLUNCH_CHOICE] && !rule->issue) || wanted[MATLUNCH_EIGENVALUES] ||
-           wanted[MATLUNCH_COMPONENTS] || wanted[MATLUNCH_VARIANCES] || wanted[MATLUNCH_SUBSPACE] ||
-           wanted[MATLUNCH_WEIGHTS];
-}
-
-enum matlunch_status fields_reserve(struct matlunch *learner, const struct matlunch_report *report)
-{
-    bool components = report->fields[MATLUNCH_COMPONENTS];
-    if (!components && !report->fields[MATLUNCH_SUBSPACE])
-        return MATLUNCH_OK;
-    size_t length = frame_length(&learner->config);
-    bool reserved = learner_reserve(&learner->frame, length) &&
-                    learner_reserve(&learner->anchors, components ? length : 0);
-    return reserved ? MATLUNCH_OK : MATLUNCH_NO_MEMORY;
-}
-
-static void write_density(struct matlunch *learner, double *matrix)
-{
-    if (learner->rule->density)
-        learner->rule->density(learner, matrix);
-    else
-        sum_compose(learner->sum, spectral_density(learner), matrix);
-}
-
-/* A direction, or in the classical space a choice. */
-static void write_draw(struct matlunch *learner, double *draw)
-{
-    if (learner->rule->issue)
-        memcpy(draw, learner->issued, issued_length(&learner->config) * sizeof *draw);
-    else if (learner->config.space == MATLUNCH_CLASSICAL)
-        eigenspace_draw_eigenvector(learner, draw);
-    else
-        eigenspace_draw_direction(learner, draw);
-}
-
-/* The running minimum keeps round-off from unsorting ties. */
-static void write_eigenvalues(struct matlunch *learner, double *descending)
-{
-    const double *density = spectral_density(learner);
-    double least = INFINITY;
-    for (size_t rank = 0; rank < learner->config.n; rank++)
-        descending[rank] = least = fmin(least, density[eigenspace_index(learner, rank)]);
-}
-
-/* Round-off must not make a variance of zero negative. */
-static void write_variances(struct matlunch *learner, double *variances)
-{
-    const double *eigenvalues = sum_eigenvalues(learner->sum);
-    double resolution = spectral_resolution(&learner->config, eigenvalues, 0);
-    for (size_t rank = 0; rank < learner->config.k; rank++) {
-        double total = eigenvalues[eigenspace_index(learner, rank)];
-        variances[rank] = total <= 0 && total >= -resolution ? 0 : total / learner->ledger.mass;
-    }
-}
-
-static void write_weights(struct matlunch *learner, double *weights)
-{
-    memcpy(weights, spectral_weights(learner), learner->config.n * sizeof *weights);
-}
-
-void fields_write(struct matlunch *learner, const struct matlunch_report *report)
-{
-    /* The density comes first, since composing it may renew the eigenbasis that the rest read. */
-    static void (*const writers[MATLUNCH_FIELD_COUNT])(struct matlunch *, double *) = {
-        [MATLUNCH_DENSITY] = write_density,         [MATLUNCH_DIRECTION] = write_draw,
-        [MATLUNCH_EIGENVALUES] = write_eigenvalues, [MATLUNCH_COMPONENTS] = eigenspace_components,
-        [MATLUNCH_VARIANCES] = write_variances,     [MATLUNCH_SUBSPACE] = eigenspace_draw_subspace,
-        [MATLUNCH_WEIGHTS] = write_weights,         [MATLUNCH_CHOICE] = write_draw,
-    };
-    if (report->fields[MATLUNCH_COMPONENTS] || report->fields[MATLUNCH_VARIANCES])
-        eigenspace_sharpen(learner);
+    unsigned needs = 0;
     for (int field = 0; field < MATLUNCH_FIELD_COUNT; field++)
-        if (report->fields[field] && writers[field])
-            writers[field](learner, report->fields[field]);
+        needs |= report->fields[field] ? needs_of(player->rule, field) : 0;
+    return needs;
 }
 
-bool fields_anchor(struct matlunch *learner, const struct matlunch_report *report)
+bool fields_need_spectrum(const struct player *player, const struct matlunch_report *report)
+{
+    return report_needs(player, report) & SPECTRUM;
+}
+
+enum matlunch_status fields_reserve(struct player *player, const struct matlunch_report *report)
+{
+    size_t length =
+        report_needs(player, report) & FRAME ? frame_length(player->rule, player->config) : 0;
+    return reserve_doubles(&player->frame, length) ? MATLUNCH_OK : MATLUNCH_NO_MEMORY;
+}
+
+enum matlunch_status fields_describe(struct player *player, const struct round *round,
+                                     const struct matlunch_report *report,
+                                     struct matlunch_error *error)
+{
+    enum matlunch_status status = MATLUNCH_OK;
+    for (int field = 0; field < MATLUNCH_FIELD_COUNT && !status; field++) {
+        bool is_due = report->fields[field] && fields[field].describe;
+        for (int earlier = 0; is_due && earlier < field; earlier++)
+            is_due = !report->fields[earlier] || fields[earlier].describe != fields[field].describe;
+        if (is_due)
+            status = fields[field].describe(player, round, report, error);
+    }
+    return status;
+}
+
+void fields_write(struct player *player, const struct matlunch_report *report)
+{
+    if (report->fields[MATLUNCH_COMPONENTS] || report->fields[MATLUNCH_VARIANCES])
+        eigenspace_sharpen(player);
+    for (int field = 0; field < MATLUNCH_FIELD_COUNT; field++)
+        if (report->fields[field] && fields[field].write)
+            fields[field].write(player, report->fields[field]);
+}
+
+void fields_anchor(struct player *player, const struct matlunch_report *report)
 {
     const double *components = report->fields[MATLUNCH_COMPONENTS];
-    if (!components)
-        return false;
-    memcpy(learner->anchors, components, frame_length(&learner->config) * sizeof *components);
-    learner->has_anchors = true;
-    return true;
+    if (components || report->fields[MATLUNCH_PROJECTION])
+        stage_write(player, STAGE_ANCHORS, components ? components : player->axes);
 }

@@ -1,23 +1,28 @@
-/* The forms in which a report can give the prediction. */
+/* The fields that a player can give, and how it computes each. */
 #ifndef FIELDS_FIELDS_H
 #define FIELDS_FIELDS_H
 
-#include "lib/core/learner.h"
+#include "lib/core/player.h"
 
-/* Refuses a field that the learner cannot give, or that describes a trial when there is none. */
-enum matlunch_status fields_check(const struct matlunch *learner,
-                                  const struct matlunch_report *report, bool has_trial,
-                                  struct matlunch_error *error);
+/* The family's `obstacle`. */
+const char *fields_obstacle(const struct learner_type *type, const struct matlunch_config *config,
+                            enum matlunch_field field);
 
-bool fields_need_spectrum(const struct matlunch *learner, const struct matlunch_report *report);
+bool fields_need_spectrum(const struct player *player, const struct matlunch_report *report);
 
-/* Allocates what fields_write and fields_anchor will need, so that they cannot fail. */
-enum matlunch_status fields_reserve(struct matlunch *learner, const struct matlunch_report *report);
+/* Allocates what fields_write will need, so that it cannot fail. */
+enum matlunch_status fields_reserve(struct player *player, const struct matlunch_report *report);
 
-/* Writes every field that is wanted, but for those of distance.h. */
-void fields_write(struct matlunch *learner, const struct matlunch_report *report);
+/* Writes the wanted fields that describe the round's trial. Call it before learning. */
+enum matlunch_status fields_describe(struct player *player, const struct round *round,
+                                     const struct matlunch_report *report,
+                                     struct matlunch_error *error);
 
-/* Remembers an update's components for the next ones to continue. False if it had none. */
-bool fields_anchor(struct matlunch *learner, const struct matlunch_report *report);
+/* Writes the wanted fields of the prediction. */
+void fields_write(struct player *player, const struct matlunch_report *report);
+
+/* After an update: keeps the components that it returned or projected on, so that the next ones
+ * continue their signs. */
+void fields_anchor(struct player *player, const struct matlunch_report *report);
 
 #endif

@@ -3,16 +3,15 @@
 #include "lib/fields/eigenspace.h"
 #include "lib/learners/softmin.h"
 
-static void fpl_issue(struct matlunch *learner)
+static void fpl_issue(struct player *player)
 {
-    eigenspace_draw_eigenvector(learner, learner->issued);
+    eigenspace_draw_eigenvector(player, player_draw(player));
 }
 
 const struct rule fpl_rule = {
-    .name = "fpl",
+    .type = {"fpl", &rule_family, ANY_SPACE, SETTINGS("eta", "horizon", "budget")},
     .game = &trace_loss_game,
     .engine = &spectral_engine,
-    .takes = TAKES_TUNING | TAKES_ANY_SPACE,
     .range = RANGE_REQUIRED_IF_TUNED,
     .weights = softmin_weights,
     .before = softmin_before,

@@ -1,6 +1,6 @@
 /* Follow the perturbed leader with one perturbation for all time: u is the least eigenvector of
  * C + R, where R has random eigenvectors and exponential eigenvalues of mean 1/eta. */
-#include "lib/core/dice.h"
+#include "lib/base/rng.h"
 #include "lib/engines/krylov.h"
 #include "lib/learners/rules.h"
 
@@ -40,13 +40,13 @@ static double fpl_fixed_work(const struct matlunch_config *config)
 
 /* Borders R with one eigenvalue at a time, and then reflects the new axis onto a random direction.
  * That makes the eigenvectors uniform over the orthogonal group. */
-static void draw_perturbation(struct matlunch *learner, double *triangle)
+static void draw_perturbation(struct player *player, double *triangle)
 {
-    struct dice dice = dice_for(learner->config.seed, 0, DICE_PERTURBATION);
-    double mean = 1 / fpl_fixed_rate(&learner->config), *v = learner->spare, *w = learner->along;
-    for (size_t k = 1; k <= learner->config.n; k++) {
-        triangle[k * (k + 1) / 2 - 1] = -mean * log(dice_uniform(&dice));
-        dice_gaussians(&dice, v, k);
+    struct rng rng = rng_for(player->config->seed, 0, RNG_PERTURBATION);
+    double mean = 1 / fpl_fixed_rate(player->config), *v = player->spare, *w = player->along;
+    for (size_t k = 1; k <= player->config->n; k++) {
+        triangle[k * (k + 1) / 2 - 1] = -mean * log(rng_uniform(&rng));
+        rng_gaussians(&rng, v, k);
         v[k - 1] += copysign(cblas_dnrm2(k, v, 1), v[k - 1]);
         cblas_dscal(k, 1 / cblas_dnrm2(k, v, 1), v, 1);
         cblas_dspmv(CblasRowMajor, CblasLower, k, 1, triangle, v, 1, 0, w, 1);
@@ -55,24 +55,23 @@ static void draw_perturbation(struct matlunch *learner, double *triangle)
     }
 }
 
-static void fpl_fixed_issue(struct matlunch *learner)
+static void fpl_fixed_issue(struct player *player)
 {
-    size_t length = sum_packed_length(learner->config.space, learner->config.n);
-    double *perturbation = learner->workspace, *perturbed = perturbation + length;
+    size_t length = sum_packed_length(player->config->space, player->config->n);
+    double *perturbation = player->workspace, *perturbed = perturbation + length;
     if (perturbation[0] == 0) /* it is positive definite once drawn */
-        draw_perturbation(learner, perturbation);
-    const double *sum = sum_triangle(learner->sum);
+        draw_perturbation(player, perturbation);
+    const double *sum = sum_triangle(player->sum);
 #pragma omp simd
     for (size_t i = 0; i < length; i++)
         perturbed[i] = sum[i] + perturbation[i];
-    krylov_issue_leader(learner, perturbed, leader_tolerance);
+    krylov_issue_leader(player, perturbed, leader_tolerance);
 }
 
 const struct rule fpl_fixed_rule = {
-    .name = "fpl-fixed",
+    .type = {"fpl-fixed", &rule_family, REAL_SPACE, SETTINGS("eta", "horizon", "budget")},
     .game = &trace_loss_game,
     .engine = &krylov_engine,
-    .takes = TAKES_TUNING,
     .range = RANGE_REQUIRED,
     .check = fpl_fixed_check,
     .workspace = fpl_fixed_workspace,

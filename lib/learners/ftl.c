@@ -3,15 +3,14 @@
 
 #include <math.h>
 
-static void ftl_weights(const struct matlunch *learner, const double *eigenvalues, double *weights)
+static void ftl_weights(const struct player *player, const double *eigenvalues, double *weights)
 {
-    softmin(learner, eigenvalues, 1, INFINITY, weights);
+    softmin(player, eigenvalues, 1, INFINITY, weights);
 }
 
 const struct rule ftl_rule = {
-    .name = "ftl",
+    .type = {"ftl", &rule_family, ANY_SPACE, SETTINGS("half_life", "center")},
     .game = &trace_loss_game,
     .engine = &spectral_engine,
-    .takes = TAKES_HALF_LIFE | TAKES_CENTER | TAKES_ANY_SPACE,
     .weights = ftl_weights,
 };

@@ -2,10 +2,10 @@
 #include "lib/learners/softmin.h"
 
 const struct rule hedge_rule = {
-    .name = "hedge",
+    .type = {"hedge", &rule_family, ANY_SPACE,
+             SETTINGS("eta", "horizon", "budget", "half_life", "center")},
     .game = &trace_loss_game,
     .engine = &spectral_engine,
-    .takes = TAKES_TUNING | TAKES_HALF_LIFE | TAKES_CENTER | TAKES_ANY_SPACE,
     .range = RANGE_REQUIRED_IF_TUNED,
     .weights = softmin_weights,
     .before = softmin_before,

@@ -31,23 +31,28 @@ double log_binomial(double a, double p, double q)
     return log_rising(a + fmax(p, q), fmin(p, q)) - log_rising(a, fmin(p, q));
 }
 
-static void log_loss_charge(struct matlunch *learner, struct round *round, const double *along)
+static void log_loss_charge(struct player *player, struct round *round, const double *along)
 {
-    const double *weights = spectral_weights(learner);
+    const double *weights = spectral_weights(player);
     round->loss = 0;
-    for (size_t i = 0; i < learner->config.n; i++)
+    for (size_t i = 0; i < player->config->n; i++)
         if (along[i] > 0)
             round->loss -= along[i] * log(weights[i]);
 }
 
+static double log_loss_cost(double weight)
+{
+    return -log(weight);
+}
+
 /* N times the entropy of the counts. Their own total stands for N, so its round-off cancels. */
-static double log_loss_best(const struct matlunch *learner, const double *counts)
+static double log_loss_best(const struct player *player, const double *counts)
 {
     double total = 0;
-    for (size_t i = 0; i < learner->config.n; i++)
+    for (size_t i = 0; i < player->config->n; i++)
         total += counts[i] > 0 ? counts[i] : 0;
     double best = 0;
-    for (size_t i = 0; i < learner->config.n; i++) {
+    for (size_t i = 0; i < player->config->n; i++) {
         double share = counts[i] / total;
         if (counts[i] > 0 && share > 0)
             best -= counts[i] * log(share);
@@ -62,5 +67,6 @@ const struct game log_loss_game = {
     .comparator = "the best fixed density matrix in hindsight",
     .classical_comparator = "the best fixed distribution in hindsight",
     .charge = log_loss_charge,
+    .cost = log_loss_cost,
     .best_loss = log_loss_best,
 };

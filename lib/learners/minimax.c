@@ -32,11 +32,11 @@ static double expected_lead(double lead, uint64_t steps)
     return sum / mass;
 }
 
-static void minimax_weights(const struct matlunch *learner, const double *totals, double *weights)
+static void minimax_weights(const struct player *player, const double *totals, double *weights)
 {
-    uint64_t left = trials_left(learner);
+    uint64_t left = trials_left(player);
     double lead = totals[1] - totals[0];
-    double lean = learner->config.space == MATLUNCH_CLASSICAL
+    double lean = player->config->space == MATLUNCH_CLASSICAL
                       ? expected_lead(lead, left - 1)
                       : lead / sqrt(lead * lead + (double)left);
     weights[0] = (1 + lean) / 2;
@@ -45,12 +45,12 @@ static void minimax_weights(const struct matlunch *learner, const double *totals
 
 /* The value of the game: sqrt(T)/2, or classically T (T - 1 choose floor((T - 1)/2)) / 2^T. The
  * latter is 1/2 at T = 1, and grows by T/(T - 1) at each odd T. */
-static double minimax_bound(const struct matlunch *learner)
+static double minimax_bound(const struct player *player)
 {
-    if (learner->ledger.t > 0)
-        return learner->ledger.bound;
-    uint64_t horizon = learner->config.horizon;
-    if (learner->config.space != MATLUNCH_CLASSICAL)
+    if (player->ledger->t > 0)
+        return player->ledger->bound;
+    uint64_t horizon = player->config->horizon;
+    if (player->config->space != MATLUNCH_CLASSICAL)
         return sqrt((double)horizon) / 2;
     double value = 0.5;
     for (uint64_t odd = 3; odd <= horizon; odd += 2)
@@ -77,10 +77,9 @@ static enum matlunch_status minimax_check(const struct matlunch_config *config,
 }
 
 const struct rule minimax_rule = {
-    .name = "minimax",
+    .type = {"minimax", &rule_family, ANY_SPACE, SETTINGS("horizon")},
     .game = &trace_loss_game,
     .engine = &spectral_engine,
-    .takes = TAKES_HORIZON | TAKES_ANY_SPACE,
     .range = RANGE_REQUIRED,
     .ends_at_horizon = true,
     .check = minimax_check,

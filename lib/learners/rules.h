@@ -3,6 +3,7 @@
 #define LEARNERS_RULES_H
 
 #include "lib/engines/spectral.h"
+#include "lib/play/family.h"
 
 /* Every rule, in the order that users are shown them. RULE(x) stands for the object x_rule. */
 #define EVERY_RULE(RULE)                                                                           \
@@ -40,18 +41,18 @@ extern const struct game trace_loss_game;
 extern const struct game reconstruction_game; /* with weights that sum to n - k */
 
 /* What the weights sum to: 1, or n - k. */
-size_t trace_loss_rank(const struct matlunch *learner);
+size_t trace_loss_rank(const struct player *player);
 
 /* The sum of that many least eigenvalues. */
-double trace_loss_least(const struct matlunch *learner, const double *eigenvalues);
+double trace_loss_least(const struct player *player, const double *eigenvalues);
 
 /* ---- Rules with a horizon ---- */
 
 /* The trials still to come, this one included, and at least 1. */
-static inline uint64_t trials_left(const struct matlunch *learner)
+static inline uint64_t trials_left(const struct player *player)
 {
-    uint64_t horizon = learner->config.horizon;
-    return horizon > learner->ledger.t ? horizon - learner->ledger.t : 1;
+    uint64_t horizon = player->config->horizon;
+    return horizon > player->ledger->t ? horizon - player->ledger->t : 1;
 }
 
 #endif

@@ -8,8 +8,8 @@
  * the product of the first i series and tail that of the others, and E[k_i] is a difference of two
  * such means. z is chosen to make r a typical total. Then only the terms near each series' peak
  * matter: dropping the rest saves most of the work, and nothing underflows. */
-#include "lib/kernels/numbers.h"
 #include "lib/learners/rules.h"
+#include "lib/numerics/kernels/numbers.h"
 
 #include <cblas.h>
 #include <inttypes.h>
@@ -45,9 +45,9 @@ static size_t shtarkov_workspace(const struct matlunch_config *config)
 }
 
 /* Places do not move as r falls, so that no memory changes its type. */
-static struct series *series_at(const struct matlunch *learner, size_t place)
+static struct series *series_at(const struct player *player, size_t place)
 {
-    return (struct series *)(learner->workspace + place * series_length(learner->config.horizon));
+    return (struct series *)(player->workspace + place * series_length(player->config->horizon));
 }
 
 static void set_to_one(struct series *series)
@@ -138,28 +138,28 @@ static double mean_split(const struct series *head, const struct series *tail, s
     return moment / mass;
 }
 
-static void shtarkov_weights(const struct matlunch *learner, const double *counts, double *weights)
+static void shtarkov_weights(const struct player *player, const double *counts, double *weights)
 {
-    size_t n = learner->config.n;
-    size_t r = trials_left(learner);
+    size_t n = player->config->n;
+    size_t r = trials_left(player);
     struct tilt tilt = choose_tilt(counts, n, (double)r);
-    struct series *factor = series_at(learner, FACTOR);
+    struct series *factor = series_at(player, FACTOR);
 
-    set_to_one(series_at(learner, TAILS + n - 1));
+    set_to_one(series_at(player, TAILS + n - 1));
     for (size_t i = n - 1; i > 0; i--) {
         if (i == n - 1 || counts[i] != counts[i + 1])
             expand(fmax(counts[i], 0), tilt, r, factor);
-        multiply(factor, series_at(learner, TAILS + i), r, series_at(learner, TAILS + i - 1));
+        multiply(factor, series_at(player, TAILS + i), r, series_at(player, TAILS + i - 1));
     }
 
-    set_to_one(series_at(learner, HEAD));
+    set_to_one(series_at(player, HEAD));
     double taken = 0;
     for (size_t i = 0; i + 1 < n; i++) {
-        struct series *head = series_at(learner, i % 2 ? HEAD : OTHER_HEAD);
+        struct series *head = series_at(player, i % 2 ? HEAD : OTHER_HEAD);
         if (i == 0 || counts[i] != counts[i - 1])
             expand(fmax(counts[i], 0), tilt, r, factor);
-        multiply(factor, series_at(learner, i % 2 ? OTHER_HEAD : HEAD), r, head);
-        double mean = mean_split(head, series_at(learner, TAILS + i), r);
+        multiply(factor, series_at(player, i % 2 ? OTHER_HEAD : HEAD), r, head);
+        double mean = mean_split(head, series_at(player, TAILS + i), r);
         weights[i] = (mean - taken) / (double)r;
         taken = mean;
     }
@@ -186,11 +186,11 @@ static double minimax_regret(size_t n, uint64_t horizon)
     return regret.value;
 }
 
-static double shtarkov_bound(const struct matlunch *learner)
+static double shtarkov_bound(const struct player *player)
 {
-    if (learner->ledger.t > 0)
-        return learner->ledger.bound;
-    return minimax_regret(learner->config.n, learner->config.horizon);
+    if (player->ledger->t > 0)
+        return player->ledger->bound;
+    return minimax_regret(player->config->n, player->config->horizon);
 }
 
 /* An update needs the weights twice if it reports them, and each time expands and multiplies twice.
@@ -214,10 +214,9 @@ static enum matlunch_status shtarkov_check(const struct matlunch_config *config,
 }
 
 const struct rule shtarkov_rule = {
-    .name = "shtarkov",
+    .type = {"shtarkov", &rule_family, ANY_SPACE, SETTINGS("horizon")},
     .game = &log_loss_game,
     .engine = &spectral_engine,
-    .takes = TAKES_HORIZON | TAKES_ANY_SPACE,
     .ends_at_horizon = true,
     .check = shtarkov_check,
     .weights = shtarkov_weights,

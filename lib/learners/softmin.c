@@ -15,16 +15,15 @@ struct totals {
     double resolution;
 };
 
-static struct totals measure(const struct matlunch *learner, const double *eigenvalues,
-                             double scale)
+static struct totals measure(const struct player *player, const double *eigenvalues, double scale)
 {
-    size_t rank = trace_loss_rank(learner);
+    size_t rank = trace_loss_rank(player);
     double pivot = eigenvalues[rank - 1];
     if (rank == 1)
-        for (size_t i = 1; i < learner->config.n; i++)
+        for (size_t i = 1; i < player->config->n; i++)
             pivot = (scale < 0 ? eigenvalues[i] > pivot : eigenvalues[i] < pivot) ? eigenvalues[i]
                                                                                   : pivot;
-    double resolution = spectral_resolution(&learner->config, eigenvalues, pivot);
+    double resolution = spectral_tie(player, eigenvalues, pivot);
     return (struct totals){eigenvalues, scale, pivot, resolution};
 }
 
@@ -69,12 +68,12 @@ static size_t count_capped(const struct totals *totals, size_t n, size_t rank, d
     return capped;
 }
 
-double softmin(const struct matlunch *learner, const double *eigenvalues, double scale, double eta,
+double softmin(const struct player *player, const double *eigenvalues, double scale, double eta,
                double *weights)
 {
-    size_t n = learner->config.n;
-    size_t rank = trace_loss_rank(learner);
-    struct totals totals = measure(learner, eigenvalues, scale);
+    size_t n = player->config->n;
+    size_t rank = trace_loss_rank(player);
+    struct totals totals = measure(player, eigenvalues, scale);
     size_t capped = count_capped(&totals, n, rank, eta);
     double left = (double)(rank - capped);
     double base = rank > 1 ? above_pivot(&totals, capped) : 0;
@@ -86,71 +85,79 @@ double softmin(const struct matlunch *learner, const double *eigenvalues, double
     if (weights)
         for (size_t i = 0; i < n; i++)
             weights[i] = i < capped ? 1 : largest * weights[i];
-    return potential + (left * log(largest) + softmin_entropy(learner)) / eta;
+    return potential + (left * log(largest) + softmin_entropy(player)) / eta;
 }
 
-double softmin_entropy(const struct matlunch *learner)
+double softmin_entropy(const struct player *player)
 {
-    double rank = (double)trace_loss_rank(learner);
-    return rank * log1p(((double)learner->config.n - rank) / rank);
+    double rank = (double)trace_loss_rank(player);
+    return rank * log1p(((double)player->config->n - rank) / rank);
 }
 
-double softmin_rate(const struct matlunch *learner)
+double softmin_fixed_rate(const struct matlunch_config *config, double entropy)
 {
-    const struct matlunch_config *config = &learner->config;
     if (config->eta > 0)
         return config->eta;
-    double entropy = softmin_entropy(learner);
     if (config->budget > 0)
         return log1p(sqrt(2 * entropy / config->budget));
-    if (config->horizon > 0)
-        return sqrt(8 * entropy / (double)config->horizon);
-    return learner->ledger.gap.value > 0 ? entropy / learner->ledger.gap.value : INFINITY;
+    return sqrt(8 * entropy / (double)config->horizon);
 }
 
-void softmin_weights(const struct matlunch *learner, const double *eigenvalues, double *weights)
+double softmin_rate(const struct player *player)
 {
-    softmin(learner, eigenvalues, 1, softmin_rate(learner), weights);
+    double entropy = softmin_entropy(player);
+    if (config_is_tuned(player->config))
+        return softmin_fixed_rate(player->config, entropy);
+    double rate = player->ledger->gap.value > 0 ? entropy / player->ledger->gap.value : INFINITY;
+    return player->rule->rate_limit ? fmin(rate, player->rule->rate_limit(player)) : rate;
+}
+
+void softmin_weights(const struct player *player, const double *eigenvalues, double *weights)
+{
+    softmin(player, eigenvalues, 1, softmin_rate(player), weights);
 }
 
 /* With a fixed eta and losses in [0, 1], the bound has no use for Delta. */
-static bool keeps_gap(const struct matlunch *learner)
+static bool keeps_gap(const struct player *player)
 {
-    return !config_is_tuned(&learner->config) || learner->rule->range == RANGE_FREE;
+    return !config_is_tuned(player->config) || player->rule->range == RANGE_FREE;
 }
 
-void softmin_before(const struct matlunch *learner, struct round *round, const double *eigenvalues)
+void softmin_before(const struct player *player, struct round *round, const double *eigenvalues)
 {
-    if (keeps_gap(learner))
-        round->carried = softmin(learner, eigenvalues, learner->keep, softmin_rate(learner), NULL);
+    if (keeps_gap(player))
+        round->carried = softmin(player, eigenvalues, round->keep, softmin_rate(player), NULL);
 }
 
 /* The potential is concave, so only forgetting makes a step truly negative. One that is negative by
  * round-off is added as it is: the errors of successive steps then cancel, where clipping them
  * would let Delta creep up for ever. */
-void softmin_after(struct matlunch *learner, const struct round *round, const double *eigenvalues)
+void softmin_after(struct player *player, const struct round *round, const double *eigenvalues)
 {
-    if (!keeps_gap(learner))
+    if (!keeps_gap(player))
         return;
-    double potential = softmin(learner, eigenvalues, 1, softmin_rate(learner), NULL);
+    double potential = softmin(player, eigenvalues, 1, softmin_rate(player), NULL);
     double step = round->linear_loss - (potential - round->carried);
-    double round_off = spectral_resolution(&learner->config, eigenvalues, potential);
-    struct running *gap = &learner->ledger.gap;
-    running_add(gap, learner->keep, step < -round_off ? 0 : step);
+    double round_off = spectral_tie(player, eigenvalues, potential);
+    struct running *gap = &player->ledger->gap;
+    running_add(gap, round->keep, step < -round_off ? 0 : step);
     if (gap->value <= 0)
         *gap = (struct running){0};
 }
 
-double softmin_bound(const struct matlunch *learner)
+double softmin_fixed_bound(const struct player *player, double entropy, double eta)
 {
-    const struct ledger *ledger = &learner->ledger;
-    if (!config_is_tuned(&learner->config))
-        return 2 * ledger->gap.value;
-    double eta = softmin_rate(learner);
-    double entropy = softmin_entropy(learner);
+    const struct ledger *ledger = player->ledger;
     double share = -expm1(-eta);
     double by_best_loss = fmax(ledger->best_loss, 0) * (eta / share - 1) + entropy / share;
-    if (learner->rule->game->discards)
+    if (player->rule->game->discards)
         return by_best_loss;
     return fmin(by_best_loss, entropy / eta + eta * (double)ledger->t / 8);
+}
+
+double softmin_bound(const struct player *player)
+{
+    if (!config_is_tuned(player->config))
+        return 2 * player->ledger->gap.value;
+    return softmin_fixed_bound(player, softmin_entropy(player), softmin_rate(player));
 }

@@ -9,22 +9,22 @@
 #define MISTAKES_PER_NAT 7.18225
 #define EXPONENT_LIMIT 690 /* keeps the score finite */
 
-static enum matlunch_status winnow_admit(struct matlunch *learner, struct round *round,
+static enum matlunch_status winnow_admit(struct player *player, struct round *round,
                                          struct matlunch_error *error)
 {
     if (round->has_label && fabs(round->label) != 1)
         return REFUSE(error, MATLUNCH_INVALID, "y is %g; winnow needs 1 or -1", round->label);
-    if (term_screen_range(&learner->config, &round->instance) != RANGE_INSIDE)
+    if (term_screen_range(player->config, &round->instance) != RANGE_INSIDE)
         return REFUSE(error, MATLUNCH_INVALID,
                       "x has an entry outside [0, 1], which classical winnow does not allow; "
                       "rescale it");
     return MATLUNCH_OK;
 }
 
-static void winnow_charge(struct matlunch *learner, struct round *round, const double *along)
+static void winnow_charge(struct player *player, struct round *round, const double *along)
 {
-    const struct matlunch_config *config = &learner->config;
-    const double *totals = sum_eigenvalues(learner->sum);
+    const struct matlunch_config *config = player->config;
+    const double *totals = sum_eigenvalues(player->sum);
     double score = 0;
     for (size_t i = 0; i < config->n; i++)
         if (along[i] > 0)
@@ -39,22 +39,24 @@ static void winnow_charge(struct matlunch *learner, struct round *round, const d
         round->increment = (struct term){.kind = TERM_BASIS, .scale = 0};
 }
 
-static double no_mistakes(const struct matlunch *learner, const double *totals)
+static double no_mistakes(const struct player *player, const double *totals)
 {
-    (void)learner;
+    (void)player;
     (void)totals;
     return 0;
 }
 
-static void winnow_weights(const struct matlunch *learner, const double *totals, double *weights)
+static void winnow_weights(const struct player *player, const double *totals, double *weights)
 {
-    softmin(learner, totals, -1, ETA, weights);
+    softmin(player, totals, -1, ETA, weights);
 }
 
-static double winnow_bound(const struct matlunch *learner)
+/* More mistakes than this disprove its assumption, and then there is no bound. */
+static double winnow_bound(const struct player *player)
 {
-    double k = (double)learner->config.k;
-    return MISTAKES_PER_NAT * k * log((double)learner->config.n / k);
+    double k = (double)player->config->k;
+    double bound = MISTAKES_PER_NAT * k * log((double)player->config->n / k);
+    return player->ledger->total_loss.value <= bound ? bound : NAN;
 }
 
 static const struct game mistake_game = {
@@ -70,10 +72,9 @@ static const struct game mistake_game = {
 };
 
 const struct rule winnow_rule = {
-    .name = "winnow",
+    .type = {"winnow", &rule_family, ANY_SPACE, SETTINGS(NULL)},
     .game = &mistake_game,
     .engine = &spectral_engine,
-    .takes = TAKES_ANY_SPACE,
     .check = config_check_proper_rank,
     .weights = winnow_weights,
     .bound = winnow_bound,

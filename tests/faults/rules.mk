@@ -1,4 +1,4 @@
-test-e2e: $(BUILD)/tests/faulty_disk.so $(BUILD)/tests/faulty_memory.so
+test-e2e: $(patsubst tests/faults/%.c,$(BUILD)/tests/%.so,$(wildcard tests/faults/*.c))
 
 # Without CFLAGS: a preloaded library comes before a sanitizer's runtime, so it cannot use one.
 $(BUILD)/tests/%.so: tests/faults/%.c

@@ -38,7 +38,7 @@ static void wrong_settings_are_refused_by_name(void **state)
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         struct matlunch *learner;
-        struct matlunch_error error = {""};
+        struct matlunch_error error = {0};
         assert_int_equal(matlunch_new(&cases[i].config, &learner, &error), cases[i].status);
         assert_null(learner);
         if (!strstr(error.message, cases[i].words))

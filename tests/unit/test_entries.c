@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/spectrum/sum.h"
+#include "lib/sum/sum.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/oracle.h"
@@ -30,11 +30,15 @@ static void long_runs_lose_no_digits(void **state)
 {
     (void)state;
     const double values[] = {0.1, 0.7, 0.7, 0.3}, keeps[] = {1, 1 - 1e-9, 1 - 1e-5, 0.9};
-    const struct term dyad = {TERM_DYAD, 3, values, 0}, matrix = {TERM_MATRIX, 3, values, 0};
+    const struct term dyad = {.kind = TERM_DYAD, .scale = 3, .values = values},
+                      matrix = {.kind = TERM_MATRIX, .scale = 3, .values = values};
     for (size_t i = 0; i < LENGTH(keeps); i++) {
         check_long_run(MATLUNCH_REAL, &dyad, keeps[i], 0.03);
         check_long_run(MATLUNCH_REAL, &matrix, keeps[i], 0.3);
-        check_long_run(MATLUNCH_CLASSICAL, &(struct term){TERM_BASIS, 0.1, NULL, 0}, keeps[i], 0.1);
+        check_long_run(MATLUNCH_COMPLEX,
+                       &(struct term){.kind = TERM_BASIS, .scale = 0.1, .index = 0}, keeps[i], 0.1);
+        check_long_run(MATLUNCH_CLASSICAL,
+                       &(struct term){.kind = TERM_BASIS, .scale = 0.1, .index = 0}, keeps[i], 0.1);
     }
 }
 
@@ -43,9 +47,9 @@ static void quick_forgetting_leaves_no_trace_of_a_huge_term(void **state)
     (void)state;
     struct sum *sum = sum_new(MATLUNCH_REAL, 2);
     double matrix[4];
-    sum_accumulate(sum, 1, &(struct term){TERM_BASIS, 1e90 / 3, NULL, 0});
+    sum_accumulate(sum, 1, &(struct term){.kind = TERM_BASIS, .scale = 1e90 / 3, .index = 0});
     sum_entries(sum, matrix);
-    sum_accumulate(sum, 1e-120, &(struct term){TERM_BASIS, 0.1, NULL, 0});
+    sum_accumulate(sum, 1e-120, &(struct term){.kind = TERM_BASIS, .scale = 0.1, .index = 0});
     sum_entries(sum, matrix);
     assert_close(matrix[0], 0.1, 1e-17);
     sum_free(sum);
@@ -60,7 +64,8 @@ static void check_round_trip(enum matlunch_space space)
     double *plain = doubles(n * row), *got = doubles(n * row), *again = doubles(n * row);
     struct sum *sum = sum_new(space, n), *copy = sum_new(space, n);
     for (size_t t = 0; t < count; t++) {
-        struct term term = {TERM_DYAD, draw_normal(&draw), rows + t * row, 0};
+        struct term term = {
+            .kind = TERM_DYAD, .scale = draw_normal(&draw), .values = rows + t * row};
         sum_accumulate(sum, 0.99, &term);
         sum_accumulate(copy, 1, &term);
         oracle_add_dyad(space, n, 0.99, term.scale, term.values, plain);
@@ -94,11 +99,44 @@ static void batched_dyads_survive_packing(void **state)
     check_round_trip(MATLUNCH_COMPLEX);
 }
 
+/* Large enough for several bands of the triangle, and several chunks of rows. */
+static void a_long_block_adds_up_as_its_rows_do(void **state)
+{
+    (void)state;
+    enum {
+        N = 270,
+        ROWS = 300
+    };
+    for (enum matlunch_space space = MATLUNCH_REAL; space <= MATLUNCH_COMPLEX; space++) {
+        struct draw draw = {2};
+        size_t row = N * oracle_width(space);
+        double *rows = draw_stream(&draw, STREAM_ISOTROPIC, space, N, ROWS), weights[ROWS];
+        double *wanted = doubles(N * row), *got = doubles(N * row);
+        for (size_t b = 0; b < ROWS; b++) {
+            weights[b] = draw_uniform(&draw);
+            oracle_add_dyad(space, N, 1, 0.5 * weights[b], rows + b * row, wanted);
+        }
+        struct sum *sum = sum_new(space, N);
+        struct term block = {
+            .kind = TERM_ROWS, .scale = 3, .values = rows, .rows = ROWS, .weights = weights};
+        sum_accumulate(sum, 1, &block);
+        block.scale = -1;
+        sum_accumulate(sum, 0.5, &block);
+        sum_entries(sum, got);
+        assert_all_close(N * row, got, wanted, 1e-14);
+        sum_free(sum);
+        free(rows);
+        free(wanted);
+        free(got);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_runs_lose_no_digits),
         cmocka_unit_test(quick_forgetting_leaves_no_trace_of_a_huge_term),
+        cmocka_unit_test(a_long_block_adds_up_as_its_rows_do),
         cmocka_unit_test(batched_dyads_survive_packing),
     };
     return cmocka_run_group_tests_name("entries", tests, NULL, NULL);

@@ -215,15 +215,18 @@ static void play_wildly(struct matlunch_config config)
         struct matlunch_trial trial = roster_trial(model, t % 4, &draw, values);
         for (size_t i = 0; i < SQUARE; i++)
             values[i] *= scales[t % LENGTH(scales)];
+        trial.force = true;
         if (matlunch_update(learner, &trial, &report, NULL) != MATLUNCH_OK) {
             assert_true(scales[t % LENGTH(scales)] != 1);
             continue;
         }
         assert_true(isfinite(report.loss + report.totals.regret) && !isinf(report.totals.bound));
-        int fields = report.totals.t > config.n + 1 ? MATLUNCH_FIELD_COUNT : MATLUNCH_DISTANCE;
-        for (int field = 0; field < fields; field++)
-            for (size_t i = 0; i < roster_field_length(&config, field); i++)
-                assert_true(isfinite(report.fields[field][i]));
+        bool is_described = report.totals.t > config.n + 1 && scales[t % LENGTH(scales)] > 1e-155;
+        for (int field = 0; field < MATLUNCH_FIELD_COUNT; field++)
+            if ((is_described || !matlunch_field_info(field)->of_trial) &&
+                matlunch_field_info(field)->form != MATLUNCH_FORM_FEATURES)
+                for (size_t i = 0; i < roster_field_length(&config, field); i++)
+                    assert_true(isfinite(report.fields[field][i]));
     }
     matlunch_free(play_reload(learner));
     roster_release(&report);

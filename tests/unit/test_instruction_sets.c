@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/kernels/shifts.h"
-#include "lib/kernels/tiles.h"
+#include "lib/numerics/kernels/shifts.h"
+#include "lib/numerics/kernels/tiles.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 
@@ -48,8 +48,26 @@ static void tiles_multiply_as_their_matrix(void **state)
             wanted[j] += whole / 4 * x[i];
         }
     }
-    kernels->multiply(N, tiles, 0.25, x, got);
+    kernels->multiply(N, tiles, 0.125, x, got, false);
+    kernels->multiply(N, tiles, 0.125, x, got, true);
     assert_all_close(ROOM, got, wanted, 1e-12);
+}
+
+static void a_packed_matrix_multiplies_any_number_of_rows(void **state)
+{
+    const struct kernels *kernels = *state;
+    struct draw draw = {3};
+    double triangle[N * (N + 1) / 2], x[N * N], got[N * N], wanted[N * N] = {0};
+    draw_normals(&draw, LENGTH(triangle), triangle);
+    draw_normals(&draw, LENGTH(x), x);
+    for (size_t at = 0; at < LENGTH(x); at++)
+        for (size_t i = at % N, j = 0; j < N; j++)
+            wanted[at] +=
+                triangle[i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j] * x[at - i + j];
+    for (size_t count = 1; count <= N; count++) {
+        kernels->multiply_packed(N, triangle, count, x, got, count % 3 == 0);
+        assert_all_close(count * N, got, wanted, 1e-13);
+    }
 }
 
 /* The resolvent tests hold the fastest set to LAPACK, so the others are held to it. */
@@ -88,6 +106,7 @@ int main(void)
         const struct CMUnitTest tests[] = {
             cmocka_unit_test_prestate(scans_find_any_one_entry, kernels),
             cmocka_unit_test_prestate(tiles_multiply_as_their_matrix, kernels),
+            cmocka_unit_test_prestate(a_packed_matrix_multiplies_any_number_of_rows, kernels),
             cmocka_unit_test_prestate(shifts_agree, kernels),
         };
         failures += cmocka_run_group_tests_name("instruction sets", tests, NULL, NULL);

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/kernels/kernels.h"
-#include "lib/krylov/compact.h"
-#include "lib/krylov/lanczos.h"
+#include "lib/numerics/kernels/kernels.h"
+#include "lib/numerics/krylov/compact.h"
+#include "lib/numerics/krylov/lanczos.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/oracle.h"
@@ -53,9 +53,16 @@ struct problem {
 
 static const double tolerance = 1e-7;
 
-static void multiply(const void *compact, const double *x, double *y)
+/* Of the last matrix loaded. */
+static size_t loaded_length;
+static double loaded_scale;
+
+/* Undoes the copy's scaling. */
+static void multiply(void *compact, const double *x, double *y)
 {
+    cblas_dscal(loaded_length, 1 / loaded_scale, y, 1);
     compact_multiply(compact, x, y);
+    cblas_dscal(loaded_length, loaded_scale, y, 1);
 }
 
 static void load(struct compact *compact, size_t n, const double *matrix, double within)
@@ -63,7 +70,8 @@ static void load(struct compact *compact, size_t n, const double *matrix, double
     double *triangle = doubles(n * n);
     for (size_t i = 0; i < n; i++)
         memcpy(triangle + i * (i + 1) / 2, matrix + i * n, (i + 1) * sizeof *matrix);
-    compact_load(compact, triangle, within);
+    loaded_scale = compact_load(compact, triangle, within);
+    loaded_length = n;
     free(triangle);
 }
 
@@ -99,7 +107,8 @@ static void check_each_problem(void (*check)(const struct problem *))
 static void check_least(const struct problem *p)
 {
     double value, *vector = doubles(p->n);
-    assert_true(lanczos_least(p->lanczos, tolerance, lanczos_vector_limit(p->n), &value));
+    assert_true(lanczos_least(
+        p->lanczos, (struct lanczos_goal){tolerance, 1e-5, lanczos_vector_limit(p->n)}, &value));
     assert_close(value, p->values[0], tolerance);
     lanczos_least_vector(p->lanczos, vector);
     assert_close(cblas_dnrm2(p->n, vector, 1), 1, 1e-14);
@@ -112,7 +121,8 @@ static void check_decay(const struct problem *p)
     const double rates[] = {1e-9, 0.05, 1, 10};
     size_t n = p->n;
     double value, *got = doubles(n), *wanted = doubles(n);
-    assert_true(lanczos_least(p->lanczos, tolerance, lanczos_step_limit(n), &value));
+    assert_true(lanczos_least(
+        p->lanczos, (struct lanczos_goal){tolerance, 1e-5, lanczos_step_limit(n)}, &value));
     for (size_t k = 0; k < LENGTH(rates); k++) {
         memset(wanted, 0, n * sizeof *wanted);
         for (size_t i = 0; i < n; i++) {
@@ -169,7 +179,8 @@ static void a_faint_eigenvector_is_waited_for(void **state)
     }
     load(compact, n, matrix, tolerance);
     lanczos_start(lanczos, (struct linear_map){multiply, compact}, start);
-    assert_true(lanczos_least(lanczos, tolerance, lanczos_step_limit(n), &value));
+    assert_true(lanczos_least(lanczos, (struct lanczos_goal){tolerance, 0.1, lanczos_step_limit(n)},
+                              &value));
     assert_close(value, 0, tolerance);
     lanczos_free(lanczos);
     compact_free(compact);

@@ -170,6 +170,48 @@ static void classical_winnow_learns_a_disjunction(void **state)
     matlunch_free(learner);
 }
 
+/* The leader is never beaten, so Delta fades. A late miss must not flatten the weights either. */
+static void eg_with_forgetting_never_goes_back_to_a_hopeless_expert(void **state)
+{
+    (void)state;
+    static const double noises[] = {0, 1e-9, 1e-3, 0.1};
+    for (size_t i = 0; i < 2 * LENGTH(noises); i++) {
+        bool is_real = i % 2;
+        struct matlunch *learner =
+            NEW_LEARNER("eg", is_real ? MATLUNCH_REAL : MATLUNCH_CLASSICAL, 2, .half_life = 10);
+        struct matlunch_trial trial = {.kind = is_real ? MATLUNCH_MATRIX : MATLUNCH_X,
+                                       .values = (double[]){101, 0, 0, 0},
+                                       .has_label = true};
+        struct draw draw = {i};
+        double comparator = 0; /* the discounted loss of always forecasting 100 */
+        for (int t = 0; t < 2000; t++) {
+            trial.label = t == 1500 ? 80 : 100 + noises[i / 2] * draw_normal(&draw);
+            struct matlunch_report report = play(learner, trial);
+            assert_true(t < 50 || report.forecast > 95);
+            comparator = exp2(-0.1) * comparator + pow(trial.label - 100, 2);
+            assert_true(!is_real || report.totals.best_loss <= comparator + 1e-9);
+            struct matlunch *loaded = play_reload(learner);
+            matlunch_free(learner);
+            learner = loaded;
+        }
+        matlunch_free(learner);
+    }
+}
+
+static void winnow_withdraws_a_bound_that_its_mistakes_have_passed(void **state)
+{
+    (void)state;
+    struct matlunch *learner = NEW_LEARNER("winnow", .n = 2);
+    struct matlunch_totals totals = matlunch_totals_of(learner);
+    double promised = totals.bound;
+    for (int t = 0; t < 30; t++) {
+        totals = play_labelled(learner, (double[]){1, 0}, t % 2 ? 1 : -1).totals;
+        assert_int_equal(!!isnan(totals.bound), totals.total_loss > promised);
+    }
+    assert_true(isnan(totals.bound));
+    matlunch_free(learner);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -179,6 +221,8 @@ int main(void)
         cmocka_unit_test(a_score_without_a_label_gives_only_the_forecast),
         cmocka_unit_test(a_gradient_that_would_overflow_is_refused),
         cmocka_unit_test(winnow_learns_from_mistakes_and_makes_few),
+        cmocka_unit_test(eg_with_forgetting_never_goes_back_to_a_hopeless_expert),
+        cmocka_unit_test(winnow_withdraws_a_bound_that_its_mistakes_have_passed),
         cmocka_unit_test(classical_winnow_learns_a_disjunction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -199,8 +199,7 @@ static void the_length_of_x_is_ignored(void **state)
     }
 }
 
-/* The state is edited to have seen a billion trials: t and the mass follow 104 bytes of settings.
- */
+/* The state is edited to have seen a billion trials: t and the mass start its ledger. */
 static void bounds_stay_accurate_after_a_billion_trials(void **state)
 {
     (void)state;
@@ -213,8 +212,9 @@ static void bounds_stay_accurate_after_a_billion_trials(void **state)
         for (int trial = 0; trial < 128; trial++)
             play_outcome(young, 0);
         char *saved = play_save(young);
-        memcpy(saved + 104, &t, sizeof t);
-        memcpy(saved + 112, &mass, sizeof mass);
+        char *ledger = memmem(saved, matlunch_state_size(young), "ledger", sizeof "ledger");
+        ledger += sizeof "ledger" + sizeof(uint64_t);
+        memcpy(mempcpy(ledger, &t, sizeof t), &mass, sizeof mass);
         assert_int_equal(matlunch_load(saved, matlunch_state_size(young), &old, NULL), MATLUNCH_OK);
         assert_close(play_outcome(old, 0).totals.bound, bounds[i], 1e-13);
         free(saved);

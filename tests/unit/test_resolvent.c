@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lib/resolvent/quadrature.h"
-#include "lib/resolvent/resolvent.h"
-#include "lib/spectrum/sum.h"
+#include "lib/numerics/resolvent/quadrature.h"
+#include "lib/numerics/resolvent/resolvent.h"
+#include "lib/sum/sum.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/oracle.h"
@@ -85,7 +85,7 @@ static void follow(struct pair *pair, struct draw *draw, const double *rows, siz
 {
     double *stray = doubles(pair->n);
     for (size_t t = 0; t < count; t++) {
-        if (resolvent_is_spent(pair->resolvent))
+        if (resolvent_is_stale(pair->resolvent))
             assert_true(resolvent_refresh(pair->resolvent, sum_triangle(pair->sum)));
         draw_unit(draw, pair->n, stray);
         const double *both[] = {stray, rows + t * pair->n};

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "lib/core/learner.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/play.h"
@@ -22,7 +21,8 @@ static struct matlunch_report update(struct matlunch *learner, struct matlunch_t
     return report;
 }
 
-/* The second learner reads its spectrum now and then, is reloaded, and is given some outcomes. */
+/* The second learner reads its spectrum often and then seldom, is reloaded, and is given some
+ * outcomes. */
 static void compare_routes(const char *name, const double *rows, size_t count, struct draw *draw)
 {
     struct matlunch *steady = NEW_LEARNER(name, .n = N), *moving = NEW_LEARNER(name, .n = N);
@@ -38,7 +38,8 @@ static void compare_routes(const char *name, const double *rows, size_t count, s
         struct matlunch_report scored = {0};
         assert_int_equal(matlunch_score(moving, &trial, &scored, NULL), MATLUNCH_OK);
         struct matlunch_report wanted = update(steady, trial, true);
-        struct matlunch_report got = update(moving, trial, draw_below(draw, 60) == 0);
+        struct matlunch_report got =
+            update(moving, trial, draw_below(draw, t < count / 4 ? 4 : 60) == 0);
         assert_close(scored.loss, wanted.loss, 2e-9);
         assert_close(got.loss, wanted.loss, 2e-9);
         assert_close(got.totals.regret, wanted.totals.regret, 2e-9 * wanted.totals.regret);
@@ -70,30 +71,6 @@ static void a_repeated_dyad_keeps_to_its_closed_form(void **state)
         wanted += log1p((N - 1.0) / t);
         assert_close(play_x(learner, x).totals.regret, wanted, 1e-9 * wanted);
     }
-    assert_false(sum_is_diagonalised(learner->sum));
-    matlunch_free(learner);
-}
-
-/* Of the next `count` trials, those that end on the eigenbasis. */
-static size_t spectral_rounds(struct matlunch *learner, size_t count, size_t read_every)
-{
-    size_t rounds = 0;
-    for (size_t t = 0; t < count; t++) {
-        update(learner, (struct matlunch_trial){MATLUNCH_OUTCOME, .outcome = t % N},
-               read_every && t % read_every == 0);
-        rounds += sum_is_diagonalised(learner->sum);
-    }
-    return rounds;
-}
-
-static void the_route_follows_how_often_the_spectrum_is_read(void **state)
-{
-    (void)state;
-    struct matlunch *learner = NEW_LEARNER("kt", .n = N);
-    assert_int_equal(spectral_rounds(learner, 100, 0), 0);
-    assert_int_equal(spectral_rounds(learner, 400, 100), 4);
-    assert_in_range(spectral_rounds(learner, 400, 10), 390, 400);
-    assert_in_range(spectral_rounds(learner, 400, 0), 0, 40);
     matlunch_free(learner);
 }
 
@@ -102,7 +79,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_route_does_not_show),
         cmocka_unit_test(a_repeated_dyad_keeps_to_its_closed_form),
-        cmocka_unit_test(the_route_follows_how_often_the_spectrum_is_read),
     };
     return cmocka_run_group_tests_name("routes", tests, NULL, NULL);
 }

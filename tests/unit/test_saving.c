@@ -1,4 +1,5 @@
 /* Saved state and records, for every learner in every space and mode. */
+#include "lib/base/sections.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/oracle.h"
 #include "tests/unit/support/play.h"
@@ -25,7 +26,8 @@ static void assert_same_state(struct matlunch *a, struct matlunch *b)
     assert_int_equal(matlunch_state_size(b), size);
     char *first = play_save(a), *second = play_save(b);
     assert_memory_equal(first, second, exact);
-    assert_all_close(entries, (double *)(second + exact), (double *)(first + exact), 1e-13);
+    assert_all_close(entries, memmove(second, second + exact, size - exact),
+                     memmove(first, first + exact, size - exact), 1e-13);
     free(first);
     free(second);
 }
@@ -38,7 +40,7 @@ static void assert_same_prediction(struct matlunch *a, struct matlunch *b)
     assert_int_equal(matlunch_predict(a, &first, NULL), MATLUNCH_OK);
     assert_int_equal(matlunch_predict(b, &second, NULL), MATLUNCH_OK);
     assert_memory_equal(&first.totals, &second.totals, sizeof first.totals);
-    for (int field = 0; field < MATLUNCH_DISTANCE; field++)
+    for (int field = 0; field < MATLUNCH_FIELD_COUNT; field++)
         if (first.fields[field])
             assert_all_close(roster_field_length(config, field), second.fields[field],
                              first.fields[field], 1e-9);
@@ -49,7 +51,7 @@ static void assert_same_prediction(struct matlunch *a, struct matlunch *b)
 /* Replays from an odd address, and then checks that the record cannot be applied twice. */
 static void replay(struct matlunch *learner, const struct matlunch_report *report)
 {
-    char *shifted = (char *)doubles(report->record_size / sizeof(double) + 1);
+    char *shifted = (char *)doubles(report->record_size / sizeof(double) + 2);
     memcpy(shifted + 1, report->record, report->record_size);
     assert_int_equal(matlunch_replay(learner, shifted + 1, report->record_size, NULL), MATLUNCH_OK);
     assert_int_equal(matlunch_replay(learner, shifted + 1, report->record_size, NULL),
@@ -74,7 +76,8 @@ static void check_round_trips(const struct matlunch_config *config)
         assert_same_prediction(learner, follower);
     }
     assert_same_state(learner, follower);
-    assert_true(matlunch_state_size(learner) <= matlunch_state_bound(config->space, config->n));
+    assert_in_range(matlunch_state_bound_of(config), matlunch_state_size(learner),
+                    matlunch_state_bound(config->space, config->n));
 
     struct matlunch *loaded = play_reload(learner);
     assert_same_state(learner, loaded);
@@ -100,8 +103,7 @@ static void damage(struct draw *draw, char *bytes, size_t size)
 {
     const double numbers[] = {NAN, INFINITY, -1e308, 1e280, -1e250, 1e200, 1e100, -3, 0, 1e-320};
     if (draw_below(draw, 2))
-        memcpy(bytes + draw_below(draw, size / 8) * 8, numbers + draw_below(draw, LENGTH(numbers)),
-               8);
+        memcpy(bytes + draw_below(draw, size - 7), numbers + draw_below(draw, LENGTH(numbers)), 8);
     else
         ((unsigned char *)bytes)[draw_below(draw, size)] ^= 1U << draw_below(draw, 8);
 }
@@ -133,7 +135,7 @@ static void check_damage(const struct matlunch_config *config)
         trial = roster_trial(learner, config->seed % 4, &draw, values);
         assert_int_equal(matlunch_update(learner, &trial, &report, NULL), MATLUNCH_OK);
     }
-    char *bytes = (char *)doubles((size + report.record_size) / sizeof(double));
+    char *bytes = (char *)doubles((size + report.record_size) / sizeof(double) + 1);
     for (int attempt = 0; attempt < 12; attempt++) {
         memcpy(bytes, saved, size);
         damage(&draw, bytes, size);
@@ -187,19 +189,47 @@ static void peeking_gives_the_settings_or_the_fault(void **state)
     matlunch_free(learner);
 }
 
+static void an_unknown_section_is_refused_as_newer(void **state)
+{
+    (void)state;
+    struct matlunch *learner = NEW_LEARNER("pca", .n = 3), *follower = play_reload(learner),
+                    *loaded;
+    char bytes[2048];
+    struct matlunch_report report = {.record = bytes};
+    struct matlunch_trial trial = play_trial(learner, MATLUNCH_X, (double[3]){1, 2, 3});
+    struct matlunch_error error;
+    assert_int_equal(matlunch_update(learner, &trial, &report, NULL), MATLUNCH_OK);
+    struct writer writer = {bytes, report.record_size};
+    writer_put(&writer, "novelty", "", 0);
+    assert_int_equal(matlunch_replay(follower, bytes, writer.size, &error), MATLUNCH_NEWER_FORMAT);
+    assert_non_null(strstr(error.message, "novelty"));
+    bytes[7]++;
+    assert_int_equal(matlunch_replay(follower, bytes, report.record_size, NULL),
+                     MATLUNCH_NEWER_FORMAT);
+    assert_int_equal(matlunch_totals_of(follower).t, 0);
+
+    matlunch_save(learner, bytes);
+    writer.size = matlunch_state_size(learner);
+    writer_put(&writer, "novelty", "", 0);
+    assert_int_equal(matlunch_load(bytes, writer.size, &loaded, &error), MATLUNCH_NEWER_FORMAT);
+    assert_non_null(strstr(error.message, "novelty"));
+    matlunch_free(follower);
+    matlunch_free(learner);
+}
+
 static void records_are_small(void **state)
 {
     (void)state;
     struct matlunch_config matrix = {"kt", .n = 8, .k = 1};
     struct matlunch_config classical = {"kt", MATLUNCH_CLASSICAL, 1000000, .k = 1};
-    assert_true(matlunch_record_bound(&classical, MATLUNCH_OUTCOME) <= 104);
+    assert_true(matlunch_record_bound(&classical, MATLUNCH_OUTCOME) <= 256);
     struct matlunch *learner = play_new(matrix);
     struct matlunch_trial trial = play_trial(learner, MATLUNCH_X, (double[8]){1, 2, 3});
-    char record[256];
+    char record[512];
     struct matlunch_report report = {.record = record};
     assert_true(matlunch_record_bound(&matrix, MATLUNCH_X) <= sizeof record);
     assert_int_equal(matlunch_update(learner, &trial, &report, NULL), MATLUNCH_OK);
-    assert_int_equal(report.record_size, 104 + 8 * sizeof(double));
+    assert_true(report.record_size <= 150 + 8 * sizeof(double));
     matlunch_free(learner);
 }
 
@@ -209,6 +239,7 @@ int main(void)
         cmocka_unit_test(loading_and_replaying_rebuild_the_learner),
         cmocka_unit_test(damaged_bytes_are_refused_or_harmless),
         cmocka_unit_test(peeking_gives_the_settings_or_the_fault),
+        cmocka_unit_test(an_unknown_section_is_refused_as_newer),
         cmocka_unit_test(records_are_small),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/spectrum/sum.h"
+#include "lib/sum/sum.h"
 #include "tests/unit/support/check.h"
 #include "tests/unit/support/draw.h"
 #include "tests/unit/support/oracle.h"
@@ -142,7 +142,9 @@ static void run_every_stream(struct run run)
             rows[i] *= run.length;
         for (size_t t = 0; t < run.trials; t++) {
             double scale = run.is_signed ? draw_normal(&draw) : 1;
-            pair_add(&pair, run.keep, &(struct term){TERM_DYAD, scale, rows + t * pair.row, 0});
+            pair_add(
+                &pair, run.keep,
+                &(struct term){.kind = TERM_DYAD, .scale = scale, .values = rows + t * pair.row});
             if (t % (1 + run.n / 8) == 0)
                 check_eigenvalues(&pair);
             if (t == run.trials / 3 || t == run.trials - 1)
@@ -171,10 +173,13 @@ static void a_large_sum_matches_lapack(void **state)
     struct pair pair = pair_new(MATLUNCH_REAL, n);
     double *rows = draw_stream(&draw, STREAM_DECAYING, MATLUNCH_REAL, n, trials);
     draw_hermitian(&draw, MATLUNCH_REAL, n, 0, 1, pair.plain);
-    sum_accumulate(pair.sum, 1, &(struct term){TERM_MATRIX, 1, pair.plain, 0});
+    sum_accumulate(pair.sum, 1,
+                   &(struct term){.kind = TERM_MATRIX, .scale = 1, .values = pair.plain});
     assert_int_equal(sum_diagonalise(pair.sum), MATLUNCH_OK);
     for (size_t t = 0; t < trials; t++)
-        pair_add(&pair, 0.99, &(struct term){TERM_DYAD, draw_normal(&draw), rows + t * n, 0});
+        pair_add(
+            &pair, 0.99,
+            &(struct term){.kind = TERM_DYAD, .scale = draw_normal(&draw), .values = rows + t * n});
     check_eigenvalues(&pair);
     check_eigenvectors(&pair);
     pair_free(&pair);
@@ -191,8 +196,9 @@ static void a_null_space_stays_tied(void **state)
     double *rows = draw_stream(&draw, STREAM_LOW_RANK, MATLUNCH_REAL, n, trials);
     assert_int_equal(sum_diagonalise(sum), MATLUNCH_OK);
     for (size_t t = 0; t < trials; t++) {
-        assert_int_equal(sum_add(sum, 1, &(struct term){TERM_DYAD, 1, rows + t * n, 0}),
-                         MATLUNCH_OK);
+        assert_int_equal(
+            sum_add(sum, 1, &(struct term){.kind = TERM_DYAD, .scale = 1, .values = rows + t * n}),
+            MATLUNCH_OK);
         const double *values = sum_eigenvalues(sum);
         assert_close(largest(n - 3, values), 0, 4e-15 * values[n - 1]);
     }
@@ -232,8 +238,10 @@ static void mix_terms(enum matlunch_space space, size_t n, size_t trials)
     double *values = doubles(pair.area);
     for (size_t t = 0; t < trials; t++) {
         const enum term_kind kinds[] = {TERM_MATRIX, TERM_BASIS, TERM_DYAD, TERM_DYAD, TERM_DYAD};
-        struct term term = {kinds[draw_below(&draw, LENGTH(kinds))], draw_normal(&draw), values,
-                            draw_below(&draw, n)};
+        struct term term = {.kind = kinds[draw_below(&draw, LENGTH(kinds))],
+                            .scale = draw_normal(&draw),
+                            .values = values,
+                            .index = draw_below(&draw, n)};
         term.scale *= draw_below(&draw, 8) > 0;
         if (term.kind == TERM_MATRIX)
             draw_hermitian(&draw, space, n, -1, 1, values);
@@ -263,11 +271,60 @@ static void terms_of_all_kinds_mix(void **state)
     mix_terms(MATLUNCH_COMPLEX, 6, 100);
 }
 
+/* With the eigenvalues as costs, a row's total is x* C x. */
+static void add_block(struct pair *pair, struct draw *draw, size_t rows, double keep)
+{
+    double *values = doubles(rows * (pair->row + 2)), *weights = values + rows * pair->row;
+    double *totals = weights + rows, *costs = doubles(pair->n);
+    for (size_t b = 0; b < rows; b++) {
+        draw_unit(draw, pair->row, values + b * pair->row);
+        weights[b] = keep == 1 ? 1 : draw_below(draw, 4) * draw_uniform(draw);
+    }
+    memcpy(costs, sum_eigenvalues(pair->sum), pair->n * sizeof *costs);
+    sum_weigh_rows(pair->sum, rows, values, costs, totals);
+    for (size_t b = 0; b < rows; b++)
+        assert_close(totals[b],
+                     oracle_quadratic(pair->space, pair->n, pair->plain, values + b * pair->row),
+                     tolerance * pair->norm);
+
+    struct term block = {.kind = TERM_ROWS,
+                         .scale = 1,
+                         .values = values,
+                         .rows = rows,
+                         .weights = keep == 1 ? NULL : weights};
+    assert_int_equal(sum_add(pair->sum, keep, &block), MATLUNCH_OK);
+    for (size_t b = 0; b < rows; b++)
+        oracle_add_dyad(pair->space, pair->n, b ? 1 : keep, weights[b], values + b * pair->row,
+                        pair->plain);
+    pair->norm = fmax(pair->norm, largest(pair->n, sum_eigenvalues(pair->sum)));
+    free(values);
+    free(costs);
+}
+
+static void a_block_adds_up_as_its_rows_do(void **state)
+{
+    (void)state;
+    const size_t sizes[] = {2, 35, 130}, blocks[] = {3, 1, 40, 2, 2, 9, 600, 4, 31, 32, 3, 3};
+    for (enum matlunch_space space = MATLUNCH_REAL; space <= MATLUNCH_COMPLEX; space++) {
+        for (size_t i = 0; i < LENGTH(sizes); i++) {
+            struct draw draw = {i};
+            struct pair pair = pair_new(space, sizes[i]);
+            for (size_t j = 0; j < LENGTH(blocks); j++) {
+                add_block(&pair, &draw, blocks[j], (i + j) % 2 ? 1 : 0.8);
+                check_eigenvalues(&pair);
+            }
+            check_eigenvectors(&pair);
+            pair_free(&pair);
+        }
+    }
+}
+
 static void the_classical_spectrum_is_the_diagonal(void **state)
 {
     (void)state;
     const double loss[] = {3, -1, 2}, wanted[] = {3, 4, 2}, second[] = {0, 1, 0};
-    const struct term vector = {TERM_MATRIX, 2, loss, 0}, basis = {TERM_BASIS, 5, NULL, 1};
+    const struct term vector = {.kind = TERM_MATRIX, .scale = 2, .values = loss},
+                      basis = {.kind = TERM_BASIS, .scale = 5, .index = 1};
     double got[3];
     struct sum *sum = sum_new(MATLUNCH_CLASSICAL, 3);
     assert_int_equal(sum_diagonalise(sum), MATLUNCH_OK);
@@ -289,7 +346,7 @@ static void overflow_is_refused_and_changes_nothing(void **state)
     enum {
         N = 12
     };
-    const struct term huge = {TERM_BASIS, 1e308, NULL, 1};
+    const struct term huge = {.kind = TERM_BASIS, .scale = 1e308, .index = 1};
     for (enum matlunch_space space = MATLUNCH_REAL; space <= MATLUNCH_CLASSICAL; space++) {
         double before[2 * N * N] = {0}, after[2 * N * N] = {0};
         struct sum *sum = sum_new(space, N);
@@ -297,7 +354,6 @@ static void overflow_is_refused_and_changes_nothing(void **state)
         assert_int_equal(sum_add(sum, 1, &huge), MATLUNCH_OK);
         sum_entries(sum, before);
         assert_int_equal(sum_add(sum, 1, &huge), MATLUNCH_NUMERICAL);
-        assert_false(sum_is_diagonalised(sum));
         sum_entries(sum, after);
         assert_all_close(LENGTH(after), after, before, 0);
         assert_int_equal(sum_diagonalise(sum), MATLUNCH_OK);
@@ -316,6 +372,7 @@ int main(void)
         cmocka_unit_test(signs_and_forgetting_are_followed),
         cmocka_unit_test(the_scale_of_the_data_does_not_matter),
         cmocka_unit_test(terms_of_all_kinds_mix),
+        cmocka_unit_test(a_block_adds_up_as_its_rows_do),
         cmocka_unit_test(the_classical_spectrum_is_the_diagonal),
         cmocka_unit_test(overflow_is_refused_and_changes_nothing),
     };

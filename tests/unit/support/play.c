@@ -67,7 +67,7 @@ void play_read(struct matlunch *learner, enum matlunch_field field, double *valu
 
 char *play_save(struct matlunch *learner)
 {
-    char *state = (char *)doubles(matlunch_state_size(learner) / sizeof(double));
+    char *state = (char *)doubles(matlunch_state_size(learner) / sizeof(double) + 1);
     matlunch_save(learner, state);
     return state;
 }
@@ -89,7 +89,7 @@ void play_refused(struct matlunch *learner, struct matlunch_trial trial,
     size_t size = matlunch_state_size(learner);
     char *before = play_save(learner);
     struct matlunch_report report = {0};
-    struct matlunch_error error = {""};
+    struct matlunch_error error = {0};
     assert_int_equal(matlunch_update(learner, &trial, &report, &error), status);
     if (!strstr(error.message, words))
         fail_msg("\"%s\" does not say \"%s\"", error.message, words);

@@ -27,7 +27,8 @@ static size_t visit_modes(const char *name, enum matlunch_space space, size_t n,
         config.k = n > 2 ? 2 : 1;
         config.seed = 7 + i;
         if (matlunch_resolve(&config, NULL) == MATLUNCH_OK) {
-            visit(&config);
+            if (matlunch_comparator(&config))
+                visit(&config);
             visited++;
         }
     }
@@ -85,10 +86,11 @@ size_t roster_field_length(const struct matlunch_config *config, enum matlunch_f
 struct matlunch_report roster_report(const struct matlunch_config *config, bool has_trial)
 {
     struct matlunch_report report = {
-        .record = doubles(matlunch_record_bound(config, MATLUNCH_LOSS) / sizeof(double)),
+        .record = doubles(matlunch_record_bound(config, MATLUNCH_LOSS) / sizeof(double) + 1),
     };
-    for (int field = 0; field < (has_trial ? MATLUNCH_FIELD_COUNT : MATLUNCH_DISTANCE); field++)
-        if (roster_field_length(config, field))
+    for (int field = 0; field < MATLUNCH_FIELD_COUNT; field++)
+        if (roster_field_length(config, field) &&
+            (has_trial || !matlunch_field_info(field)->of_trial))
             report.fields[field] = doubles(roster_field_length(config, field));
     return report;
 }

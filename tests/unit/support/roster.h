@@ -1,5 +1,6 @@
-/* Every learner of the library, in every space and mode that it accepts, with trials that it takes.
- * Nothing here knows a learner by name, so a new one is covered as soon as it is in the table. */
+/* Every learner that has a regret, in every space and mode that it accepts, with trials that it
+ * takes. Nothing here knows a learner by name, so a new one is covered as soon as it is in the
+ * table. */
 #ifndef SUPPORT_ROSTER_H
 #define SUPPORT_ROSTER_H
 
