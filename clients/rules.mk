@@ -1,4 +1,4 @@
-PYTHON_SOURCES := $(wildcard clients/python/matlunch/*.py clients/python/matlunch/*/*.py)
+PYTHON_SOURCES := $(shell find clients/python/matlunch -name '*.py')
 
 .PHONY: demo
 
@@ -13,7 +13,7 @@ $(BUILD)/matlunch: $(PYTHON_SOURCES)
 	@$(PYTHON) -m zipapp $(BUILD)/zipapp -m matlunch.cli.main:run -p "$$(command -v $(PYTHON))" -o $@
 	@chmod +x $@
 
-demo: NEED = build client demo
-demo: deps ## install what is missing, build, and learn from 1,797 handwritten digits
+demo: NEED = build client
+demo: deps ## install what is missing, build, and run three jobs on generated files
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@clients/examples/demo.sh $(BUILD) $(PYTHON)

@@ -47,11 +47,12 @@ if ! printf '%s\n' "$opened" | jq -e '.t == 0' >/dev/null; then
     exit 1
 fi
 
-# Each update carries its number t, so nothing behind a refused row is learned. A cell that is not
-# a number goes as text, for the daemon to refuse. The ping shows that every reply arrived.
+# Each update is numbered and chained, so nothing behind a refused row is learned. A cell that is
+# not a number goes as text, for the daemon to refuse. The ping shows that every reply arrived.
 { printf '%s\n' "$first"; cat; } | jq -nRc --unbuffered --arg session "$session" '
     (foreach (inputs | select(test("\\S"))) as $row (0; . + 1;
-        {op: "update", $session, t: ., x: ($row | split(",") | map(tonumber? // .))})),
+        {op: "update", $session, t: ., chained: true,
+         x: ($row | split(",") | map(tonumber? // .))})),
     {op: "ping"}' | exchange | jq -nc --unbuffered '
     foreach (inputs, null) as $reply ([]; [.[1], $reply];
         if $reply.t then $reply

@@ -8,11 +8,14 @@
             print(reply.t, reply.regret)
         session.predict().components            # a 2 x 8 NumPy array
 
+matlunch.local() gives a Client of a private daemon, with no server to start.
 Start with help(Client.open) and help(Session). Every failure is an Error with a `code`.
 """
 from .client import Client
-from .session import Session, Trial
+from .private import local
+from .session import Session
+from .trials import Trial
 from .wire import Error, Reply
 
-__all__ = ["Client", "Error", "Reply", "Session", "Trial"]
-__version__ = "0.1.0"
+__all__ = ["Client", "Error", "Reply", "Session", "Trial", "local"]
+__version__ = "0.2.0"

@@ -6,8 +6,9 @@ import weakref
 from typing import TYPE_CHECKING, Any, Iterable, Iterator
 
 from .connection import Endpoint
+from .layout import Layout, is_labelled
 from .link import Kind, Link
-from .session import Session, Want, fields
+from .session import Session, Want, fields, snapshot_bytes
 from .wire import Error, Reply, Request, encode
 
 if TYPE_CHECKING:
@@ -78,13 +79,31 @@ class Client:
             token = _read_token(token_file)
         elif token is None:
             token = os.environ.get("MATLUNCH_TOKEN", "").strip() or None
-        self._endpoint = Endpoint(address, token, _tls_context(ca_file) if tls else None, timeout)
-        self._retry = retry
-        self._link = Link(self._endpoint)
+        self._place = (address, token_file, tls, ca_file, timeout, retry)
+        context = _tls_context(ca_file) if tls else None
+        self._reach(Endpoint(address, token, context, timeout), retry)
+
+    def _reach(self, endpoint: Endpoint, retry: float) -> None:
+        self._endpoint, self._retry = endpoint, retry
+        self._link = Link(endpoint)
         self._sessions: weakref.WeakSet[Session] = weakref.WeakSet()
 
     def __repr__(self) -> str:
         return f"<Client of {self._endpoint}>"
+
+    def __deepcopy__(self, memo: object) -> Client:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle has no token: its reader gets one from token_file or $MATLUNCH_TOKEN."""
+        return _client_of, self._place
+
+    def twin(self) -> Client:
+        """Another client of the same daemon, such as for another thread."""
+        twin = object.__new__(Client)
+        twin._place = self._place
+        twin._reach(self._endpoint, self._retry)
+        return twin
 
     def __enter__(self) -> Client:
         return self
@@ -99,10 +118,12 @@ class Client:
             session.close(wait)
 
     def open(self, name: str, learner: str | None = None, *, n: int | None = None,
-             features: Iterable[str] | None = None, space: str | None = None,
+             features: Iterable[Any] | None = None, space: str | None = None,
              k: int | None = None, eta: float | None = None, horizon: int | None = None,
              budget: float | None = None, half_life: float | None = None,
-             center: bool | None = None, seed: int | None = None, want: Want = None,
+             center: bool | None = None, scale: Any = None, baseline: int | None = None,
+             false_alarms: float | None = None, adapt: bool | None = None,
+             quantile: float | None = None, seed: int | None = None, want: Want = None,
              shared: bool = False) -> Session:
         """Makes the session `name`, or resumes it if the settings given agree with it.
 
@@ -110,30 +131,51 @@ class Client:
                     hedge, ftl, minimax, fpl, fpl-fixed, sketch: find the direction of least loss
                     pca: track k principal components
                     eg, winnow: regress, classify
+                    monitor: watch sensors, and raise alarms
+                    blend: combine forecasts
                     Without one, the session must exist.
         n           the dimension; or
-        features    a name for each coordinate
+        features    a name for each coordinate, such as a DataFrame's columns
         space       "real" (the default), "complex" or "classical"
         k           the number of components
         eta, horizon, budget
                     fix the learning rate, which otherwise tunes itself
         half_life   forget: a trial this old counts half
         center      subtract the running mean (the default for pca)
+        scale       each coordinate's unit, by position or by name, such as frame.std()
+        baseline, false_alarms, adapt
+                    a monitor's rows to learn from before it judges, the share of healthy rows that
+                    may raise an alarm, and whether it follows slow drift
+        quantile    what a blend forecasts, between 0 and 1, in place of the mean
         seed        decides the learner's random draws
         want        the fields that a new session's replies have by default
         shared      other clients write to the session too. Trials then go unnumbered, so a lost
                     connection raises Error where it would have resumed.
         """
-        return self._start(name, shared, Kind.REPEATABLE, encode(
-            "open", session=name, learner=learner, n=n, features=fields(features), space=space,
-            k=k, eta=eta, horizon=horizon, budget=budget, half_life=half_life, center=center,
+        names, layout = fields(features), None
+        if is_labelled(scale):
+            layout = self._layout_for(name, names, len(scale))
+            scale = layout.arranged("scale", scale)
+        return self._start(name, shared, Kind.REPEATABLE, layout, encode(
+            "open", session=name, learner=learner, n=n, features=names, space=space, k=k, eta=eta,
+            horizon=horizon, budget=budget, half_life=half_life, center=center, scale=scale,
+            baseline=baseline, false_alarms=false_alarms, adapt=adapt, quantile=quantile,
             seed=seed, want=fields(want), binary=True))
 
-    def import_(self, name: str, snapshot: bytes, *, shared: bool = False) -> Session:
-        """Makes the session `name`, which must not exist, from what `export` returned."""
-        if isinstance(snapshot, str | os.PathLike):
-            raise Error("bad_request", "give the snapshot's bytes, not the name of its file")
-        return self._start(name, shared, Kind.ONCE, encode("import", snapshot, session=name))
+    def import_(self, name: str, snapshot: bytes, *, replace: bool = False,
+                shared: bool = False) -> Session:
+        """Makes the session `name` from what `export` returned.
+
+        The name must be unused, unless `replace` is given. Then the session is swapped in one
+        step: clients that score with it go on, and one that writes to it gets "conflict".
+        """
+        request = encode("import", snapshot_bytes(snapshot), session=name, replace=replace or None)
+        return self._start(name, shared, Kind.ONCE, None, request)
+
+    def copy(self, source: str | Session, target: str, replace: bool = False) -> Session:
+        """Imports, as `target`, a session of this daemon by name or a Session of any daemon."""
+        snapshot = source.export() if isinstance(source, Session) else self.export(source)
+        return self.import_(target, snapshot, replace=replace)
 
     def export(self, name: str) -> bytes:
         """Returns a snapshot of the session, which any daemon can import."""
@@ -148,7 +190,8 @@ class Client:
         return self._link.call(encode("stats", session=name))
 
     def sessions(self) -> Iterator[dict[str, Any]]:
-        """Yields the `session` (name), `learner`, `n` and `t` of every session, by name."""
+        """Yields the `session` (name), `learner`, `n` and `t` of every session, by name, and a
+        monitor's `state`."""
         after = None
         while True:
             page = self._link.call(encode("list", after=after))
@@ -160,13 +203,32 @@ class Client:
         """Returns the daemon's `version` and `protocol`."""
         return self._link.call(encode("ping"))
 
-    def _start(self, name: str, shared: bool, kind: Kind, request: Request) -> Session:
+    def _layout_for(self, name: str, features: list[str] | None, n: int) -> Layout:
+        """The order of the features given, or else of those that the session already has."""
+        if features is not None:
+            return Layout(name, {"n": len(features), "features": features})
+        try:
+            return Layout(name, self.stats(name)["config"])
+        except Error as error:
+            if error.code != "not_found":
+                raise
+        return Layout(name, {"n": n})
+
+    def _start(self, name: str, shared: bool, kind: Kind, layout: Layout | None,
+               request: Request) -> Session:
         link = Link(self._endpoint, name)
         try:
-            session = Session(link, link.call(request, kind), shared)
+            session = Session(link, link.call(request, kind), shared, layout)
         except BaseException:
             link.close()
             raise
         link.patience = self._retry
         self._sessions.add(session)
         return session
+
+
+def _client_of(address: tuple[str, int] | str, token_file: Path | None, tls: bool,
+               ca_file: Path | None, timeout: float, retry: float) -> Client:
+    host, port, path = (None, None, address) if isinstance(address, str) else (*address, None)
+    return Client(host, port, socket=path, token_file=token_file, tls=tls, ca_file=ca_file,
+                  timeout=timeout, retry=retry)

@@ -5,7 +5,7 @@ import json
 import selectors
 import socket
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .wire import Error, Reply, Request, encode, error_of
 
@@ -25,6 +25,7 @@ class Endpoint(NamedTuple):
     token: str | None
     tls: ssl.SSLContext | None
     timeout: float
+    daemon: object = None  # a private one, which runs for as long as anything can reach it
 
     def __repr__(self) -> str:
         """The address alone, never the token."""
@@ -42,12 +43,20 @@ def _dial(endpoint: Endpoint) -> socket.socket:
             local.close()
             raise
         return local
-    remote = socket.create_connection(endpoint.address, seconds)
+    host, port = endpoint.address
+    name: Any = host.encode() if host.isascii() else host  # bytes spare loading the IDNA codec
+    remote = socket.create_connection((name, port), seconds)
     remote.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     remote.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     if endpoint.tls:
-        return endpoint.tls.wrap_socket(remote, server_hostname=endpoint.address[0])
+        return endpoint.tls.wrap_socket(remote, server_hostname=host)
     return remote
+
+
+def await_bell(bell: socket.socket) -> None:
+    with Selector() as selector:
+        selector.register(bell, selectors.EVENT_READ)
+        selector.select()
 
 
 class Connection:
@@ -62,7 +71,7 @@ class Connection:
         if endpoint.tls:
             import ssl
             self._would_block += (ssl.SSLWantReadError, ssl.SSLWantWriteError)
-        self._queued: deque[bytes] = deque()
+        self._queued: deque[bytearray | memoryview] = deque()
         self._writing = memoryview(b"")
         self._input = bytearray()
         self._scanned = 0  # bytes of input known to hold no line end
@@ -79,11 +88,20 @@ class Connection:
 
     __del__ = close
 
-    def send(self, request: Request, t: int = 0) -> None:
-        """Queues a request for `exchange` to write."""
-        self._queued.append(request.head + (b',"t":%d}\n' % t if t else b"}\n"))
-        if request.attachment:
-            self._queued.append(request.attachment)
+    @property
+    def is_writing(self) -> bool:
+        return bool(self._writing or self._queued)
+
+    def send(self, request: Request, members: bytes = b"") -> None:
+        """Queues a request, with further members, for `exchange` to write."""
+        head, attachment = request
+        if not (self._queued and isinstance(buffer := self._queued[-1], bytearray)):
+            self._queued.append(buffer := bytearray())
+        buffer += b"%b%b}\n" % (head, members)
+        if len(attachment) < CHUNK:
+            buffer += attachment
+        else:
+            self._queued.append(memoryview(attachment))  # not worth copying
 
     def ask(self, request: Request) -> Reply:
         """One round trip, with nothing else in flight."""
@@ -105,13 +123,15 @@ class Connection:
     def exchange(self, wait: bool, bell: socket.socket | None = None) -> list[Reply]:
         """Moves what bytes it can and returns the replies that they complete.
 
-        With `wait`, it first sleeps until the socket is ready or `bell` is readable.
+        With `wait`, it sleeps until the socket is ready or `bell` is readable, unless it has just
+        finished a write that an earlier call began.
         """
+        was_writing = bool(self._writing)
         self._write()
-        if wait:
+        if wait and (self._writing or not was_writing):
             self._wait(bell)
         self._read()
-        return list(iter(self._next_reply, None))
+        return [*self._plain_replies(), *iter(self._next_reply, None)]
 
     def _wait(self, bell: socket.socket | None) -> None:
         with Selector() as selector:
@@ -125,10 +145,7 @@ class Connection:
     def _write(self) -> None:
         while self._writing or self._queued:
             if not self._writing:
-                batch = [self._queued.popleft()]
-                while self._queued and max(len(batch[0]), len(self._queued[0])) < CHUNK:
-                    batch.append(self._queued.popleft())
-                self._writing = memoryview(b"".join(batch))
+                self._writing = memoryview(self._queued.popleft())
             try:
                 self._writing = self._writing[self._socket.send(self._writing):]
             except self._would_block:
@@ -140,13 +157,20 @@ class Connection:
 
     def _read(self) -> None:
         try:
-            data = self._socket.recv(CHUNK)
+            data = self._socket.recv(CHUNK * 16 if self._awaiting_attachment else CHUNK)
         except self._would_block:
             return
         if not data:
             raise ConnectionError("the connection was closed")
         self._input += data
         self.bytes_read += len(data)
+
+    def _plain_replies(self) -> list[Reply]:
+        """The whole lines, if none announces an attachment. One parse of them all costs half."""
+        end = -1 if self._awaiting_attachment else self._input.rfind(b"\n", self._scanned)
+        if end < 0 or self._input.find(b'"attachment"', 0, end) >= 0:
+            return []
+        return self._parsed(end)
 
     def _next_reply(self) -> Reply | None:
         reply = self._awaiting_attachment or self._next_line()
@@ -166,13 +190,18 @@ class Connection:
         if end < 0 and len(self._input) <= LONGEST_LINE:
             self._scanned = len(self._input)
             return None
+        return self._parsed(end)[0]
+
+    def _parsed(self, end: int) -> list[Reply]:
+        """Takes the lines up to that line end out of the input."""
+        text = self._input[:end].replace(b"\n", b",")
         try:
-            reply = Reply(json.loads(self._input[:end].decode()))
+            replies = list(map(Reply, json.loads(f"[{text.decode()}]")))
         except (ValueError, TypeError):
-            reply = Reply()
-        if "ok" not in reply:
+            replies = []
+        if not (replies and all("ok" in reply for reply in replies)):
             raise Error("connection", "the peer does not speak matlunchd's protocol; check the "
                                       "port, and whether it expects TLS")
         del self._input[:end + 1]
         self._scanned = 0
-        return reply
+        return replies

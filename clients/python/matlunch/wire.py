@@ -1,9 +1,7 @@
 """Requests as bytes, and replies as objects. NumPy is imported when an array first needs it."""
 from __future__ import annotations
 
-import array
 import json
-import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -11,36 +9,61 @@ if TYPE_CHECKING:
 
 DTYPES = {"f64": "<f8", "f32": "<f4", "c128": "<c16"}
 
+# The fields that describe a trial and not the prediction. A block has them for each row.
+TRIAL_FIELDS = ("losses", "distance", "contributions", "blame", "projection", "expected")
+
 
 class Error(Exception):
     """Any failure of a request.
 
-    `code` is the daemon's (bad_request, not_found, conflict, too_large, unauthorized, storage,
-    overloaded, numerical), or "connection" if it could not be reached. `message` names the cause.
-    `t` is the session's count of trials on a conflict, and otherwise None.
+    code      the daemon's (bad_request, not_found, conflict, outlier, too_large, unauthorized,
+              storage, overloaded, numerical), or "connection" if it could not be reached
+    message   names the cause
+    t         on a conflict, the session's count of trials
+    instance  on a conflict because the session was made anew, replaced or amended, its new one
+    feature   the name or index of the feature that an outlier strays most in
+    row       the row of a block that was refused, from 0
+    rows      how many rows would fit, if a block is too large
+    index     the refused row's place among all that the stream has read, from 0
+    in_a_row  the outliers that came one after another, if they ended a stream that skips them
 
-    After "storage" or "connection" a trial may or may not have been learned: Session.refresh
-    tells. Any other failure changed nothing.
+    The last seven are None where they do not apply. After "storage" or "connection" a trial may or
+    may not have been learned: Session.refresh tells. Any other failure changed nothing.
     """
+
+    instance: str | None = None
+    feature: str | int | None = None
+    row: int | None = None
+    rows: int | None = None
+    index: int | None = None
+    in_a_row: int | None = None
 
     def __init__(self, code: str, message: str, t: int | None = None) -> None:
         super().__init__(code, message, t)
         self.code, self.message, self.t = code, message, t
 
     def __str__(self) -> str:
-        return f"{self.code}: {self.message}"
+        where = "" if self.index is None else f" (at index {self.index} of the stream)"
+        return f"{self.code}: {self.message}{where}"
 
 
 class Reply(dict[str, Any]):
     """The daemon's answer: a dict whose members are attributes too, None where absent.
 
     t               trials learned so far
-    loss, forecast  of this trial, before learning it
+    loss, forecast  of this trial, before learning it; a block's loss is its rows' total
     total_loss, best_loss, regret, bound
                     the running totals; regret <= bound wherever a bound is proved
-    density, direction, eigenvalues, components, variances, subspace, weights, choice,
-    distance, contributions
-                    as asked for with `want`; vectors and matrices are NumPy arrays
+    density, direction, eigenvalues, components, variances, subspace, weights, choice, mean,
+    covariance      the prediction, as asked for with `want`; vectors and matrices are NumPy arrays
+    losses, distance, contributions, blame, projection, expected
+                    the same for the trial; in a block, one for each row
+    state, surprise, threshold, suspects
+                    a monitor's verdict
+    ignored         the experts that a blend set aside as wild
+    fidelity, frechet, changes, directions
+                    from Session.compare
+    skipped         the rows left out as outliers, by their index from 0; `message` says why
     lost            True if the trial was learned but its answer went down with the connection
     """
 
@@ -59,8 +82,25 @@ class Reply(dict[str, Any]):
     subspace: NDArray[Any] | None
     weights: NDArray[Any] | None
     choice: int | None
-    distance: float | None
+    mean: NDArray[Any] | None
+    covariance: NDArray[Any] | None
+    losses: NDArray[Any] | None
+    distance: Any
     contributions: NDArray[Any] | None
+    blame: NDArray[Any] | None
+    projection: NDArray[Any] | None
+    expected: NDArray[Any] | None
+    state: str | None
+    surprise: float | None
+    threshold: float | None
+    suspects: list[str | int] | None
+    ignored: list[str | int] | None
+    fidelity: float | None
+    frechet: float | None
+    changes: NDArray[Any] | None
+    directions: NDArray[Any] | None
+    skipped: list[int] | None
+    message: str | None
     lost: bool | None
 
     def __getattr__(self, name: str) -> Any:
@@ -70,10 +110,10 @@ class Reply(dict[str, Any]):
 
 
 class Request(NamedTuple):
-    """`head` is the line without its closing brace, so that `t` can be added when it is sent."""
+    """`head` is the line without its closing brace, so that members can be added to it."""
 
     head: bytes
-    attachment: bytes = b""
+    attachment: bytes | memoryview = b""
 
 
 def plain(value: Any) -> Any:
@@ -81,8 +121,8 @@ def plain(value: Any) -> Any:
     if not hasattr(value, "dtype"):
         raise Error("bad_request", f"cannot send a value of type {type(value).__name__}")
     if value.dtype.kind == "c":
-        return {"re": value.real.tolist(), "im": value.imag.tolist()}
-    return value.tolist()
+        return {"re": plain(value.real), "im": plain(value.imag)}
+    return (value.astype(float, copy=False) if value.dtype.kind == "f" else value).tolist()
 
 
 _to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=plain).encode
@@ -94,7 +134,7 @@ def encode_members(**members: Any) -> bytes:
     for name, value in members.items():
         try:
             if value is not None:
-                text += f",{_to_json(name)}:{_to_json(value)}"
+                text += f',"{name}":{_to_json(value)}'
         except ValueError:
             raise Error("bad_request", f"{name} is {value}; it must be finite") from None
     return text.encode()
@@ -104,39 +144,6 @@ def encode(op: str, attachment: bytes | None = None, /, **members: Any) -> Reque
     size = None if attachment is None else len(attachment)
     head = b'{"op":"%s"' % op.encode() + encode_members(**members, attachment=size)
     return Request(head, attachment or b"")
-
-
-def encode_array(member: str, values: Any, shape: tuple[int, ...]) -> Request:
-    """The members that announce an array, and a copy of its bytes."""
-    if isinstance(values, array.array) and values.typecode == "d" and sys.byteorder == "little":
-        kind, found, data = "f64", (len(values),), values.tobytes()
-    else:
-        kind, values = _numbers(member, values)
-        found, data = values.shape, values.tobytes()
-    # The daemon sees only a length, so it would take a 2 x 2 matrix for a vector of 4.
-    if found != shape:
-        advice = ("; update and score take one trial, and stream and learn take many"
-                  if len(found) != len(shape) else "")
-        raise Error("bad_request", f"{member} has shape {found}; the session takes {shape}{advice}")
-    head = f',"{member}":{{"binary":"{kind}"}},"attachment":{len(data)}'
-    return Request(head.encode(), data)
-
-
-def _numbers(member: str, values: Any) -> tuple[str, Any]:
-    """None and masked entries become NaN, which the daemon refuses or takes as absent."""
-    import numpy as np
-
-    try:
-        found = np.asarray(values)
-        if found.dtype.kind not in "biufcO":
-            raise TypeError(f"its type is {found.dtype}")
-        kind = "c128" if found.dtype.kind == "c" else "f32" if found.dtype == "f4" else "f64"
-        found = found.astype(DTYPES[kind], copy=False)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise Error("bad_request", f"{member} is not an array of numbers: {error}") from None
-    if isinstance(values, np.ma.MaskedArray):
-        found = np.where(values.mask, np.nan, found)
-    return kind, found
 
 
 def with_arrays(reply: Reply) -> Reply:
@@ -151,5 +158,8 @@ def with_arrays(reply: Reply) -> Reply:
 
 
 def error_of(reply: Reply) -> Error:
-    error = reply["error"]
-    return Error(error["code"], error["message"], error.get("t"))
+    members = reply["error"]
+    error = Error(members["code"], members["message"], members.get("t"))
+    for name in ("instance", "feature", "row", "rows"):
+        setattr(error, name, members.get(name))
+    return error
