@@ -1,13 +1,15 @@
 """Runs a command, and turns every ordinary failure into a message and an exit status."""
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
 from typing import NoReturn
 
-from .. import Client, Error
-from . import migrate, options, sessions, signals
+from .. import Error
+from . import options, signals
+from .command import connect
 from .terminal import Failure, Status, say
 
 STATUS_OF_CODE = {
@@ -17,24 +19,6 @@ STATUS_OF_CODE = {
 }
 
 
-def dispatch(arguments: list[str] | None) -> None:
-    flags = options.parse(arguments)
-    try:
-        client = Client(flags.host, flags.port, socket=flags.socket, token_file=flags.token_file,
-                        tls=flags.tls, ca_file=flags.ca_file, timeout=flags.timeout,
-                        retry=getattr(flags, "retry", 0))
-    except Error as error:
-        raise Failure(Status.USAGE, error.message) from None
-    if flags.command == "stream":
-        from .stream import stream
-        stream(client, flags)
-    elif flags.command == "migrate":
-        migrate.migrate(client, flags)
-    else:
-        sessions.COMMANDS[flags.command](client, flags)
-    sys.stdout.flush()
-
-
 def explain(error: BaseException) -> int:
     """Prints what went wrong and returns the exit status. A bug is raised again."""
     if isinstance(error, Failure):
@@ -42,7 +26,7 @@ def explain(error: BaseException) -> int:
         return error.status
     if isinstance(error, Error):
         say(error.message)
-        if error.code == "unauthorized":
+        if error.code == "unauthorized" and "user" not in error.message:  # or it says what to do
             say("give the daemon's token with --token-file or MATLUNCH_TOKEN")
         elif error.code == "connection":
             say("check that matlunchd is running, and --host, --port, --socket and --tls")
@@ -70,11 +54,15 @@ def prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def run(arguments: list[str] | None = None) -> NoReturn:
+def run() -> NoReturn:
+    gc.freeze()  # the modules, which no collection need visit, not even the one at exit
+    gc.set_threshold(50_000)  # above the lists in a chunk of rows, which hold no cycles
     prepare_streams()
     signals.on_stop(signals.interrupt)
     try:
-        dispatch(arguments)
+        flags = options.parse(sys.argv[1:])
+        flags.run(connect(flags) if "port" in flags else None, flags)
+        sys.stdout.flush()
     except (Exception, KeyboardInterrupt) as error:
         status = explain(error)
         for note in getattr(error, "__notes__", []):
@@ -83,6 +71,6 @@ def run(arguments: list[str] | None = None) -> NoReturn:
             sys.stdout.flush()
         except OSError:  # or Python would report it again on its way out
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        signals.die_if_terminated(error)
+        signals.die_if_signalled(error)
         sys.exit(status)
     sys.exit(0)

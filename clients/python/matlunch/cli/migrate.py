@@ -5,7 +5,8 @@ interrupted anywhere, and the next one verifies what is there and copies the res
 """
 from __future__ import annotations
 
-from argparse import Namespace
+import contextlib
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 
 from .. import Client, Error
@@ -13,6 +14,7 @@ from .terminal import Failure, Status, say
 
 # After these, the next session would fare no better.
 FATAL = ("connection", "unauthorized")
+KEPT = ("config", "t", "total_loss", "best_loss", "cursor", "state", "alarms", "pending", "experts")
 
 
 def connect(flags: Namespace) -> Client:
@@ -25,11 +27,16 @@ def connect(flags: Namespace) -> Client:
 
 
 def summary(client: Client, name: str) -> dict[str, object]:
-    return {**client.stats(name), "memory": None}
+    """What a copy keeps exactly, though a later release, or a reload, changes its snapshot."""
+    stats = client.stats(name)
+    return {"regrets": stats["history"]["regret"], **{member: stats.get(member) for member in KEPT}}
 
 
 def copy(name: str, source: Client, destination: Client) -> str:
     """Returns what it found to do, once the destination is seen to hold the session."""
+    def differs(held: bytes) -> bool:
+        return held != snapshot and summary(destination, name) != summary(source, name)
+
     snapshot = source.export(name)
     try:
         held = destination.export(name)
@@ -37,19 +44,26 @@ def copy(name: str, source: Client, destination: Client) -> str:
         if error.code != "not_found":
             raise
         destination.import_(name, snapshot).close()
-        if destination.export(name) != snapshot:
+        if differs(destination.export(name)):
             raise Error("conflict", "the copy differs from the snapshot that was sent; stop the "
                                     "destination's clients, delete it there and run this again")
         return "copied"
-    # A source that has reloaded the session rounds its sum anew, but keeps its totals exactly.
-    if held != snapshot and summary(destination, name) != summary(source, name):
+    if differs(held):
         raise Error("conflict", "the destination holds something else under this name, which was "
                                 "left alone; to replace it, delete it there and run this again")
     return "already there"
 
 
-def counts(client: Client) -> dict[str, int]:
-    return {entry["session"]: entry["t"] for entry in client.sessions()}
+def contents(client: Client) -> dict[str, object]:
+    """Enough of each session to tell that it has changed, as a blend can with no new trial."""
+    found: dict[str, object] = {}
+    for entry in client.sessions():
+        name = entry["session"]
+        found[name] = entry
+        if entry["learner"] == "blend":
+            with contextlib.suppress(Error):  # copying it will say what is wrong
+                found[name] = summary(client, name)
+    return found
 
 
 def migrate(source: Client, flags: Namespace) -> None:
@@ -62,7 +76,7 @@ def migrate(source: Client, flags: Namespace) -> None:
         error.message = f"the destination (the --to- flags): {error.message}"
         raise
 
-    listed = counts(source)
+    listed = contents(source)
     outcomes: Counter[str] = Counter()
     for name in listed:
         try:
@@ -75,8 +89,21 @@ def migrate(source: Client, flags: Namespace) -> None:
     say(f"verified {verified:,} of {len(listed):,} sessions: {outcomes['copied']:,} copied, "
         f"{outcomes['already there']:,} already there")
 
-    if counts(source) != listed:
+    if contents(source) != listed:
         raise Failure(Status.CONFLICT, "the source changed meanwhile, so the copy is incomplete; "
                                        "stop its clients and run this again")
     if verified < len(listed):
         raise Failure(Status.REFUSED, "the copy is incomplete; keep the source")
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.set_defaults(run=migrate)
+    group = parser.add_argument_group("the daemon that gets the copies")
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add("--to-port", type=int, metavar="N")
+    add("--to-socket", metavar="PATH", help="a Unix socket")
+    add = group.add_argument
+    add("--to-host", metavar="HOST", help="default: 127.0.0.1")
+    add("--to-token-file", metavar="FILE", help="default: the token in $MATLUNCH_TOKEN")
+    add("--to-tls", action="store_true", help="speak TLS to a proxy, and verify its certificate")
+    add("--to-ca-file", metavar="FILE", help="the certificates to trust; implies --to-tls")

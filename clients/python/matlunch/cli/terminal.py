@@ -1,10 +1,13 @@
 """Exit statuses, and text that is safe to print."""
 from __future__ import annotations
 
+import contextlib
 import enum
 import itertools
 import sys
 from typing import Any, Iterable, Sequence, TextIO
+
+Pairs = list[tuple[str, Any]]  # the lines of a summary
 
 
 class Status(enum.IntEnum):
@@ -15,6 +18,7 @@ class Status(enum.IntEnum):
     CONFLICT = 5
     NOT_FOUND = 6
     UNAUTHORIZED = 7
+    ALARM = 8
     INTERRUPTED = 130
     CLOSED_PIPE = 141
 
@@ -31,12 +35,17 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    print("matlunch:", printable(message), file=sys.stderr)
+    with contextlib.suppress(OSError):  # the terminal may have closed
+        print("matlunch:", printable(message), file=sys.stderr)
 
 
 def some(items: Iterable[str], limit: int = 8) -> str:
     shown = list(itertools.islice(items, limit + 1))
     return ", ".join(shown[:limit] + ["..."] * (len(shown) > limit))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def show(value: Any) -> str:
@@ -55,7 +64,7 @@ def print_pairs(pairs: Sequence[tuple[str, Any]], file: TextIO) -> None:
         print(f"{label:{width}}  {show(value)}", file=file)
 
 
-def totals(reply: dict[str, Any]) -> list[tuple[str, Any]]:
+def totals(reply: dict[str, Any]) -> Pairs:
     return [("trials", reply["t"]), ("loss", reply["total_loss"]),
             ("best loss", reply["best_loss"]), ("regret", reply["regret"]),
             ("bound", reply["bound"])]
