@@ -4,9 +4,11 @@ IS_SYSTEM   = $(filter /usr /usr/local,$(PREFIX:/=))
 SYSCONFDIR ?= $(if $(IS_SYSTEM),,$(PREFIX))/etc
 LIBDIR     ?= $(PREFIX)/lib
 UNITDIR    ?= $(PREFIX)/lib/systemd/system
+USERSDIR   ?= $(PREFIX)/lib/sysusers.d
 MANDIR     ?= $(PREFIX)/share/man
 
-SONAME   := libmatlunch.so.$(firstword $(subst ., ,$(VERSION)))
+# Before 1.0, the structs of matlunch.h may change with each minor version.
+SONAME   := libmatlunch.so.$(basename $(VERSION))
 SHARED   := libmatlunch.so.$(VERSION)
 SETTINGS  = $(DESTDIR)$(SYSCONFDIR)/default/matlunchd
 
@@ -18,7 +20,8 @@ check_paths = for path in '$(PREFIX)' '$(SYSCONFDIR)' '$(LIBDIR)'; do \
 fill = sed -e 's|@PREFIX@|$(PREFIX)|g; s|@SYSCONFDIR@|$(SYSCONFDIR)|g; s|@LIBDIR@|$(LIBDIR)|g' \
            -e 's|@VERSION@|$(VERSION)|g'
 install_filled = $(fill) $(1) | install -D -m 644 /dev/stdin "$(DESTDIR)$(2)"
-refresh_linker = $(if $(DESTDIR),,$(if $(IS_SYSTEM),ldconfig))
+is_live        = $(if $(DESTDIR),,$(IS_SYSTEM))
+refresh_linker = $(if $(is_live),ldconfig)
 
 .PHONY: installable install uninstall deb
 
@@ -46,11 +49,13 @@ install: deps ## install under PREFIX (/usr/local), staged in DESTDIR if that is
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(BUILD)/man/*.1
 	install -D -m 644 -t "$(DESTDIR)$(UNITDIR)" systemd/matlunchd.socket
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/matlunch" systemd/haproxy.cfg
+	install -D -m 644 systemd/matlunch.sysusers "$(DESTDIR)$(USERSDIR)/matlunch.conf"
 	@$(call install_filled,systemd/matlunchd.service.in,$(UNITDIR)/matlunchd.service)
 	@$(call install_filled,systemd/matlunch.pc.in,$(LIBDIR)/pkgconfig/matlunch.pc)
 	@$(call install_filled,$(BUILD)/man/matlunchd.8,$(MANDIR)/man8/matlunchd.8)
 	[ -e "$(SETTINGS)" ] || [ -L "$(SETTINGS)" ] || \
 	    install -D -m 600 systemd/matlunchd.default "$(SETTINGS)"
+	$(if $(is_live),getent group matlunch >/dev/null || groupadd --system matlunch)
 	$(refresh_linker)
 
 uninstall: ## undo make install; stored sessions and edited settings stay
@@ -61,7 +66,7 @@ uninstall: ## undo make install; stored sessions and edited settings stay
 	rm -f "$(DESTDIR)$(UNITDIR)"/matlunchd.service "$(DESTDIR)$(UNITDIR)"/matlunchd.socket
 	rm -f "$(DESTDIR)$(MANDIR)"/man1/matlunch.1 "$(DESTDIR)$(MANDIR)"/man1/matlunch-*.1
 	rm -f "$(DESTDIR)$(MANDIR)"/man8/matlunchd.8
-	rm -f "$(DESTDIR)$(PREFIX)"/share/matlunch/haproxy.cfg
+	rm -f "$(DESTDIR)$(PREFIX)"/share/matlunch/haproxy.cfg "$(DESTDIR)$(USERSDIR)"/matlunch.conf
 	if cmp -s systemd/matlunchd.default "$(SETTINGS)"; then rm "$(SETTINGS)"; fi
 	$(refresh_linker)
 
