@@ -6,12 +6,12 @@ $(SERVERS):
 	@.ci/unpack-packages $@ postgresql-15 haproxy
 	@rm -rf $@/usr/lib/postgresql/15/lib/bitcode
 
-test-cluster bench-cluster test-cluster-asan test-cluster-tsan: NEED = build client test cluster
+test-cluster bench-cluster test-cluster-asan test-cluster-tsan: NEED = build client test full cluster
 test-cluster: deps ## start PostgreSQL, HAProxy and daemons in a scratch folder, and break them
 	@$(MAKE) --no-print-directory -j$(JOBS) run-cluster
 
 # Most of the tests wait for a timeout, so there are more workers than cores.
-run-cluster: all $(SERVERS)
+run-cluster: all $(SERVERS) $(BUILD)/tests/gated_workers.so
 	$(PYTEST) -n 4 tests/cluster $(PYTEST_FLAGS)
 
 test-cluster-asan: deps

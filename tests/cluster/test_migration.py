@@ -56,7 +56,7 @@ def contents(daemon):
 
 def hold_up(sql, name):
     """Makes the import of this session wait, until `sql` rolls back."""
-    sql(f"BEGIN; INSERT INTO matlunch.sessions VALUES ('{name}', 1, 0, '', 0, 0)")
+    sql(f"BEGIN; INSERT INTO matlunch.sessions VALUES ('{name}', 1, 0, '', 0, 0, now(), 0, '')")
 
 
 def test_an_interrupted_migration_is_finished_by_the_next(source, start_node, database):

@@ -1,7 +1,12 @@
 """Connecting to a database, and making a home in it."""
+import os
+import re
+import subprocess
+
 import pytest
 
-from support.daemon import wait_for
+from cluster.postgres import reserve_port
+from support.daemon import ROOT, wait_for
 
 
 def test_nodes_that_start_together_make_one_schema_beside_other_tables(make_daemon, database):
@@ -16,7 +21,7 @@ def test_nodes_that_start_together_make_one_schema_beside_other_tables(make_daem
     for node in nodes:
         wait_for(lambda: "listening" in node.log or not node.is_running, "a node to start")
         assert "error" not in node.log, node.log
-    assert database.sql("SELECT * FROM matlunch.format") == [(1,)]
+    assert database.sql("SELECT * FROM matlunch.format") == [(2,)]
     assert database.sql("SELECT * FROM public.sessions") == [("theirs",)]
 
 
@@ -77,3 +82,40 @@ def test_a_database_that_is_missing_or_read_only_stops_the_start(make_daemon, da
     assert "does not exist" in make_daemon("--store", database.url + "x").refusal_to_start()
     database.sql(f"ALTER DATABASE {database.name} SET default_transaction_read_only = on")
     assert "read-only" in make_daemon("--store", database.url).refusal_to_start()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_it_waits_for_a_dead_host_beside_one_that_takes_no_writes(make_daemon, database, order):
+    database.sql(f"ALTER DATABASE {database.name} SET default_transaction_read_only = on")
+    ports = [reserve_port(), database.server.port][::order]
+    hosts = ",".join(f"127.0.0.1:{port}" for port in ports)
+    node = make_daemon("--store", f"postgresql://matlunch@{hosts}/{database.name}").start()
+    assert "Connection refused" in node.log and "read-only" in node.log
+    database.server.sql(f"ALTER DATABASE {database.name} RESET default_transaction_read_only")
+    wait_for(lambda: "storage works again" in node.log, "the node to connect")
+
+    node.stop()
+    database.sql("UPDATE matlunch.format SET version = 99")
+    assert "format 99" in node.refusal_to_start()
+
+
+def test_the_manuals_url_verifies_the_server(make_daemon, database, postgres):
+    key, certificate = postgres.folder / "data/server.key", postgres.folder / "data/server.crt"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj",
+                    "/CN=127.0.0.1", "-keyout", key, "-out", certificate], check=True)
+    for file in key, certificate:
+        os.chown(file, postgres.folder.stat().st_uid, -1)
+    postgres.sql("ALTER SYSTEM SET ssl = on")
+    postgres.stop()
+    postgres.start()
+    try:
+        manual = (ROOT / "docs/scaling.md").read_text()
+        query = re.search(r"postgresql://\S+(\?sslmode=verify-full&sslrootcert=)", manual)[1]
+        node = make_daemon("--store", f"{database.url}{query}{certificate}")
+        with node.start().connect() as wire:
+            assert wire.ask("open", session="s", learner="kt", n=2)["created"]
+        assert database.sql("SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) "
+                            "WHERE application_name = 'matlunchd'") == [(True,)]
+    finally:
+        postgres.sql("ALTER SYSTEM RESET ssl")
+        postgres.stop()

@@ -5,9 +5,23 @@ import pytest
 import threadpoolctl
 
 from support.daemon import Daemon
+from support.web import Web
 
 # The tests run side by side, and BLAS threads that wait for a core spin.
 threadpoolctl.threadpool_limits(1)
+
+# Every test in these is `full`. `make test` does not even import them.
+FULL_FILES = {"test_dashboard.py", "test_estimators.py", "test_install.py", "test_recipes.py",
+              "test_systemd.py"}
+
+
+def pytest_ignore_collect(collection_path, config):
+    return collection_path.name in FULL_FILES and config.option.markexpr == "not full" or None
+
+
+def pytest_itemcollected(item):
+    if item.path.name in FULL_FILES:
+        item.add_marker(pytest.mark.full)
 
 
 @pytest.fixture
@@ -58,3 +72,9 @@ def wire(daemon):
 @pytest.fixture
 def rng():
     return np.random.default_rng(7)
+
+
+@pytest.fixture
+def web(daemon):
+    """For a file whose `daemon` has --http-port."""
+    return Web(daemon)

@@ -2,6 +2,7 @@
 import itertools
 import socket
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from support.disk import FaultyDisk
 from support.streams import Dyads
 from support.web import Web
 from support.wire import binary_request, request
+from support.workers import GatedWorkers
 
 LARGE_REPLY = request("predict", session="s", want=["density"], binary=True)
 
@@ -18,7 +20,6 @@ LARGE_REPLY = request("predict", session="s", want=["density"], binary=True)
 def vanish(wire):
     """Resets the connection, as the death of a client's machine or process would."""
     wire.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-    wire.socket.shutdown(socket.SHUT_RDWR)
     wire.close()
 
 
@@ -27,35 +28,61 @@ def stored_t(wire, name):
     return next(entry["t"] for entry in wire.ask("list")["sessions"] if entry["session"] == name)
 
 
-def start_slow_work(wire, name, count):
-    """Trials that each need a whole decomposition."""
-    n = 500
-    loss = np.random.default_rng(1).random((n, n), dtype=np.float32)
-    wire.ask("open", session=name, learner="hedge", n=n, want=[])
-    trial = binary_request("update", "loss", loss + loss.T, session=name)
-    return wire.send_in_background(itertools.repeat(trial, count))
+def large_trials(wire, name, count):
+    """Opens a session too large to be served on the loop, and returns requests for it."""
+    wire.ask("open", session=name, learner="kt", n=200, want=[])
+    return b"".join(request("update", session=name, outcome=i % 200) for i in range(count))
 
 
-def test_a_small_session_does_not_wait_for_a_worker(start_daemon):
-    daemon = start_daemon("--threads", 1)
+@pytest.fixture
+def gated(make_daemon):
+    """A daemon with one worker, and the gate in front of it."""
+    daemon = make_daemon("--threads", 1, "--http-port", 0)
+    workers = GatedWorkers(daemon)
+    return daemon.start(), workers
+
+
+def test_a_small_session_does_not_wait_for_a_worker(gated):
+    daemon, workers = gated
     with daemon.connect() as heavy, daemon.connect() as light:
-        start_slow_work(heavy, "heavy", 1000)
-        heavy.receive()
-        stream, before = Dyads("light", 8).resume(light), stored_t(light, "heavy")
-        for _ in range(60):
-            stream.learn(light, 1)
-        assert stored_t(light, "heavy") - before < 30
-        vanish(heavy)
+        trial = large_trials(heavy, "heavy", 1)
+        with workers.held():
+            heavy.send(trial)
+            wait_for(workers.is_holding, "the job")
+            Dyads("light", 8).resume(light).learn(light, 300)
+            assert stored_t(light, "heavy") == 0
+        assert heavy.receive()["t"] == 1
 
 
-def test_sessions_take_turns_at_a_worker(start_daemon):
-    daemon = start_daemon("--threads", 1)
+@pytest.mark.parametrize("asks", [
+    [request("export", session="s")], [request("amend", session="s", add=["new"])],
+    [binary_request("update", "x", np.ones(1000), session="s", y=1)] * 800,
+], ids=["export", "amend", "a full journal"])
+def test_the_loop_does_not_copy_a_blends_many_keys(gated, asks):
+    daemon, workers = gated
+    with daemon.connect() as wire, ThreadPoolExecutor(1) as pool:
+        wire.ask("open", session="s", learner="blend", features=[*map(str, range(1000))], want=[])
+        wire.pipeline([binary_request("forecast", "x", np.ones(1000), session="s", key=str(i))
+                       for i in range(700)])
+        with workers.held():
+            asking = pool.submit(lambda: all(wire.exchange(ask)["ok"] for ask in asks))
+            wait_for(lambda: workers.is_holding() or asking.done(), "a job, or the replies")
+            assert not asking.done()
+        assert asking.result()
+
+
+def test_sessions_take_turns_at_a_worker(gated):
+    daemon, workers = gated
     with daemon.connect() as first, daemon.connect() as second:
-        start_slow_work(first, "first", 1000)
-        first.receive()
-        start_slow_work(second, "second", 1).join()
-        assert second.receive()["t"] == 1
-        assert stored_t(second, "first") < 20
+        many, one = large_trials(first, "first", 1000), large_trials(second, "second", 1)
+        with workers.held():
+            first.send(many)
+            wait_for(workers.is_holding, "the first job")
+            second.send(one)
+            wait_for(lambda: Web(daemon).metrics()["matlunch_jobs"] == 2, "the second job")
+            workers.permit(2)
+            assert second.receive()["t"] == 1
+            assert stored_t(second, "first") < 1000
         vanish(first)
 
 
@@ -79,16 +106,24 @@ def test_a_trial_by_name_leaves_the_loop_no_tree_to_free(make_daemon):
         assert wire.receive()["t"] == 1
 
 
-def test_a_client_that_vanishes_mid_job_leaves_a_sound_session(daemon, wire):
-    with daemon.connect() as doomed:
-        start_slow_work(doomed, "s", 1000)
-        doomed.receive()
-        vanish(doomed)
-    last = wire.ask("predict", session="s", want=["eigenvalues"])
-    assert 1 <= last["t"] < 100 and np.isclose(sum(last["eigenvalues"]), 1)
+def test_a_client_that_vanishes_gets_no_job_but_the_one_begun(gated):
+    daemon, workers = gated
+    with daemon.connect() as doomed, daemon.connect() as wire:
+        # Each of these replies takes a good part of a job's time, so the job leaves calls over.
+        trials = large_trials(doomed, "s", 1000).replace(b"}", b',"want":["density"]}')
+        with workers.held():
+            doomed.send(trials)
+            wait_for(workers.is_holding, "the job")
+            begun = workers.jobs
+            vanish(doomed)
+            wait_for(lambda: Web(daemon).metrics()["matlunch_connections"] == 1, "the reset")
+        wait_for(lambda: not Web(daemon).metrics()["matlunch_active_sessions"], "the job's end")
+        assert workers.jobs == begun
+        last = wire.ask("predict", session="s", want=["eigenvalues"])
+    assert last["t"] >= 1 and np.isclose(sum(last["eigenvalues"]), 1)
     daemon.stop()
     with daemon.start().connect() as again:
-        assert again.ask("predict", session="s")["t"] >= last["t"]
+        assert again.ask("predict", session="s")["t"] == last["t"]
 
 
 def test_a_client_may_vanish_at_any_byte(start_daemon, rng):
@@ -128,7 +163,7 @@ def test_a_client_that_never_reads_holds_little_and_blocks_no_one(daemon, wire):
         assert daemon.memory_mib("VmHWM") < before + 24
         seen = [deaf.receive()["t"] for _ in range(100)]
         assert seen == sorted(seen) and seen[-1] == 100
-        vanish(deaf)
+        deaf.socket.shutdown(socket.SHUT_RDWR)
 
 
 def test_clients_that_never_read_are_closed_when_memory_is_short(start_daemon):

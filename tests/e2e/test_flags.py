@@ -1,4 +1,5 @@
 """Starting the daemon, and the mistakes that people make in doing so."""
+import os
 import signal
 import stat
 import subprocess
@@ -43,11 +44,35 @@ def test_help_and_version(wire):
     (["--host", ""], "such as 127.0.0.1"),
     (["--token-file", "/dev/null/token"], "cannot read the token file /dev/null/token"),
     (["--token-file", "/dev/null/a\nb"], "/dev/null/a b"),
+    (["--group", "no such"], "no group 'no such'"),
     (["--prot", "1"], "--help"),
     (["7070"], "--help"),
 ])
 def test_a_mistake_says_what_to_do(make_daemon, flags, words):
     assert words in make_daemon(*flags).refusal_to_start()
+
+
+def test_no_name_can_break_a_line_of_the_log(make_daemon):
+    name = "é\u2028b\u2029c\x85d\x9be\u202ef\x1bg\rh\udcff漢"
+    daemon = make_daemon("--token-file", f"/dev/null/{name}")
+    assert "/dev/null/é b c d e f g h 漢: " in daemon.refusal_to_start()
+
+
+def test_it_stops_when_its_parent_is_killed(make_daemon, socket_path):
+    shell = make_daemon("--socket", socket_path,
+                        wrapper=["sh", "-c", '"$0" "$@" --parent $$ & wait']).start()
+    with shell.connect() as wire:
+        wire.ask("ping")
+        shell.kill()
+        assert wire.is_closed_by_peer()
+    wait_for(lambda: not socket_path.parent.exists(), "the socket's folder to go")
+    assert not (shell.state_dir / "sessions.db-wal").exists()
+
+
+def test_it_stops_at_once_if_its_parent_has_gone_already(make_daemon):
+    daemon = make_daemon("--parent", os.getppid())
+    daemon.launch()
+    assert daemon.process.wait(30) == 0
 
 
 def test_a_busy_port_says_what_to_do(daemon, make_daemon):

@@ -55,7 +55,7 @@ def check_c_example(libraries, folder, **env):
                 PKG_CONFIG_LIBDIR=libraries / "pkgconfig", **env)
     source = shutil.copy(ROOT / "clients/examples/embed.c", folder)
     run("cc", source, *flags.split(), "-lm", "-o", folder / "embed")
-    assert re.search(r"NEEDED +libmatlunch\.so\.\d+\n", run("objdump", "-p", folder / "embed"))
+    assert re.search(r"NEEDED +libmatlunch\.so\.\d+\.\d+\n", run("objdump", "-p", folder / "embed"))
     assert "axis (0.60, 0.80, " in run(folder / "embed", LD_LIBRARY_PATH=libraries)
 
 
@@ -135,7 +135,7 @@ def test_the_debian_package(tmp_path):
     run("dpkg-deb", "--raw-extract", package, root)
     daemon = root / "usr/bin/matlunchd"
     check_main_job(root / "usr/bin/matlunch", tmp_path, daemon)
-    [libraries] = (root / "usr/lib").iterdir()
+    [libraries] = (root / "usr/lib").glob("*-linux-*")
     check_c_example(libraries, tmp_path, PKG_CONFIG_SYSROOT_DIR=root,
                     PKG_CONFIG_ALLOW_SYSTEM_CFLAGS="1", PKG_CONFIG_ALLOW_SYSTEM_LIBS="1")
 
@@ -147,7 +147,11 @@ def test_the_debian_package(tmp_path):
 
     assert (root / "DEBIAN/conffiles").read_text() == "/etc/default/matlunchd\n"
     assert stat.S_IMODE((root / "etc/default/matlunchd").stat().st_mode) == 0o600
-    assert "enable 'matlunchd.service'" in (root / "DEBIAN/postinst").read_text()
+    postinst = (root / "DEBIAN/postinst").read_text()
+    assert postinst.index("systemd-sysusers") < postinst.index("enable 'matlunchd.service'")
+    (root / "etc/group").touch()
+    run("systemd-sysusers", f"--root={root}")
+    assert (root / "etc/group").read_text().startswith("matlunch:")
     # dpkg removes what a package holds and what its scripts name. The sessions are neither.
     assert not (root / "var").exists()
     for script in ("prerm", "postrm"):

@@ -2,8 +2,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax, xlogy
-from sklearn.datasets import load_digits
 
 from support.schemas import validated
 from support.wire import array_in, binary_request, request
@@ -20,7 +18,10 @@ def spectra(rows):
         yield before, along, np.maximum(values, 0)
 
 
+@pytest.mark.full
 def test_digits_match_a_decomposition_per_trial(wire):
+    from scipy.special import softmax, xlogy
+    from sklearn.datasets import load_digits
     rows = load_digits().data
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     wanted = {"kt": [], "laplace": [], "hedge": []}
@@ -57,6 +58,8 @@ LEARNERS = {
     "pca": (MATRIX, None, False, [{"k": 2}, {"k": 2, "half_life": 9}]),
     "eg": (EVERY, "x", True, [{}]),
     "winnow": (EVERY, "x", True, [{}]),
+    "monitor": (["real"], None, False, [{"baseline": 16}]),
+    "blend": (["classical"], "x", True, [{}, {"quantile": 0.9}]),
 }
 
 
@@ -72,7 +75,9 @@ def draw_trial(rng, config):
 
 def assert_same_reply(actual, wanted):
     assert validated(actual).keys() == wanted.keys()
-    for field in wanted:
+    words = wanted.keys() & {"state", "suspects", "ignored"}
+    assert all(actual[field] == wanted[field] for field in words)
+    for field in wanted.keys() - words:
         assert_allclose(array_in(actual, field), array_in(wanted, field), atol=1e-6, err_msg=field,
                         equal_nan=wanted[field] is None)
 

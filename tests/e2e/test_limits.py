@@ -53,6 +53,15 @@ def test_a_text_reply_is_at_most_32_mib(start_daemon):
         assert wire.ask("predict", session="s")["t"] == 0
 
 
+@pytest.mark.parametrize("count, width", [(2_000_000, 7), (300_000, 120), (150_000, 120)],
+                         ids=["values", "line", "reply"])
+def test_too_many_features_are_refused_with_advice_that_applies(wire, count, width):
+    features = [f"{i:0{width}}" for i in range(count)]
+    wire.send_in_background([request("open", session="s", learner="eg", space="classical",
+                                     features=features, want=[])])
+    assert_refused(wire.receive(), "too_large", "or n in their place")
+
+
 def test_a_line_that_does_not_fit_in_memory_is_refused_alone(start_daemon):
     with start_daemon("--max-memory", "2M").connect() as wire:
         lines = [b'{"op":"ping"'.ljust(size) + b"}\n" for size in (5 * MIB, 800_000, 100_000)]
@@ -77,7 +86,7 @@ def test_a_reply_that_can_never_fit_in_memory_is_refused(start_daemon):
     with start_daemon("--max-memory", "8M").connect() as wire:
         wire.ask("open", session="s", learner="kt", n=240, want=[])
         update = dict(session="s", outcome=0, want=["density"])
-        assert_refused(wire.exchange(request("update", **update)), "too_large", "this reply needs")
+        assert_refused(wire.exchange(request("update", **update)), "too_large", "request needs")
         assert wire.ask("update", binary=True, **update)["t"] == 1
 
 

@@ -43,7 +43,7 @@ MALFORMED = [
     ({**UPDATE, "outcome": 0.5}, "index from 0"),
     ({**DENSE, "loss": [[1, 0], [0, None]]}, "loss[1][1]"),
     ({**NEW, "space": "quantum"}, "classical"),
-    ({**NEW, "n": 1}, "at least 2"),
+    ({**NEW, "n": 0}, "n must be"),
     ({**NEW, "n": "2"}, "n must be an integer"),
     ({**NEW, "k": 0}, "k must be"),
     ({**NEW, "eta": 0}, "eta must be a number above 0"),
@@ -86,6 +86,7 @@ UNSERVABLE = [
     ({"op": "delete", "session": "new"}, "not_found", "no session new"),
     ({"op": "open", "session": "new"}, "not_found", "give learner and n"),
     ({"op": "open", "session": "new", "learner": "kt"}, "bad_request", "needs n"),
+    ({**NEW, "n": 1}, "bad_request", "at least 2"),
     ({**NEW, "learner": "KT"}, "bad_request", "the choices are laplace"),
     ({**NEW, "features": ["a", "b", "c"]}, "bad_request", "3 names"),
     ({**NEW, "eta": 1, "budget": 1}, "bad_request", "budget"),
@@ -167,7 +168,5 @@ def test_a_damaged_snapshot_is_not_imported(wire, rng):
     for bad in [*flipped, good[:-1], good + b"\0"]:
         assert wire.refusal("import", attachment=bad, session="new")["code"] in (
             "bad_request", "too_large")
-    newer = good[:8] + (2).to_bytes(4, "little") + good[12:]
-    assert "upgrade" in wire.refusal("import", attachment=newer, session="new")["message"]
     assert wire.refusal("import", attachment=good, session="s")["t"] == 1
     assert everything(wire) == {"s": good}

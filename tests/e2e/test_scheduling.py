@@ -18,13 +18,13 @@ DIMENSIONS = [2, 5, 20, 40, 70]
 class Script:
     """One client's requests, each with what its reply must hold. kt on outcomes only counts."""
 
-    def __init__(self, prefix, dice):
-        self.prefix, self.dice = prefix, dice
+    def __init__(self, prefix, rng):
+        self.prefix, self.rng = prefix, rng
         self.counts = {}
         moves = [self.open, self.update, self.wrong_t, self.predict, self.delete, self.list,
                  self.shared, self.nonsense]
-        self.steps = [move(f"{prefix}{dice.randrange(6)}")
-                      for move in dice.choices(moves, [4, 12, 1, 4, 0.7, 0.2, 3, 1], k=REQUESTS)]
+        self.steps = [move(f"{prefix}{rng.randrange(6)}")
+                      for move in rng.choices(moves, [4, 12, 1, 4, 0.7, 0.2, 3, 1], k=REQUESTS)]
 
     def state(self, name):
         if name not in self.counts:
@@ -33,19 +33,19 @@ class Script:
 
     def open(self, name):
         created = name not in self.counts
-        n = len(self.counts.setdefault(name, [0] * self.dice.choice(DIMENSIONS)))
+        n = len(self.counts.setdefault(name, [0] * self.rng.choice(DIMENSIONS)))
         return (request("open", session=name, learner="kt", n=n, want=[]),
                 {**self.state(name), "created": created})
 
     def update(self, name):
         counts = self.counts.get(name, [0, 0])
-        outcome = self.dice.randrange(len(counts))
+        outcome = self.rng.randrange(len(counts))
         counts[outcome] += 1
         members = {"session": name, "t": sum(counts), "binary": True,
-                   "want": self.dice.choice([[], ["density"]])}
+                   "want": self.rng.choice([[], ["density"]])}
         x = np.eye(len(counts))[outcome]
-        return self.dice.choice([request("update", outcome=outcome, **members),
-                                 binary_request("update", "x", x, **members)]), self.state(name)
+        return self.rng.choice([request("update", outcome=outcome, **members),
+                                binary_request("update", "x", x, **members)]), self.state(name)
 
     def wrong_t(self, name):
         return (request("update", session=name, outcome=0, t=10**6),
@@ -68,7 +68,7 @@ class Script:
         return request("update", session="shared", outcome=0, want=["density"]), {"shared": True}
 
     def nonsense(self, _):
-        return b"{" + b"?" * self.dice.choice([1, 1, 1, 70_000]) + b"\n", {"code": "bad_json"}
+        return b"{" + b"?" * self.rng.choice([1, 1, 1, 70_000]) + b"\n", {"code": "bad_json"}
 
     def check(self, reply, expected):
         error = reply.get("error", {})
@@ -92,7 +92,7 @@ def play(daemon, prefix, seed, replies_to_read):
         wire.send_in_background([request("ping"), *(ask for ask, _ in script.steps)])
         assert wire.receive()["ok"]
         for _, expected in script.steps[:replies_to_read]:
-            if script.dice.random() < 0.01:
+            if script.rng.random() < 0.01:
                 time.sleep(0.02)
             reply = wire.receive()
             script.check(reply, expected)

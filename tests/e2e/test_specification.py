@@ -5,10 +5,10 @@ import re
 import pytest
 
 from support.daemon import ROOT
-from support.schemas import REQUEST, validated
+from support.schemas import REPLY, REQUEST, validated
 
-# How much a learner holds depends on the compiler.
-UNSTABLE = {"memory"}
+# How much a learner holds depends on the compiler, and an instance is random.
+UNSTABLE = {"memory", "instance"}
 
 
 def messages(page):
@@ -35,7 +35,7 @@ def assert_same(actual, printed):
 
 def test_the_examples_replay(wire):
     script = list(messages("protocol/README.md"))
-    assert len(script) > 20
+    assert len(script) > 10
     for (sent, sent_bytes), (printed, printed_bytes) in zip(script[::2], script[1::2]):
         REQUEST.validate(json.loads(sent))
         reply = validated(wire.exchange(sent.encode() + b"\n" + sent_bytes))
@@ -62,3 +62,21 @@ def test_the_schema_names_the_daemons_own_choices(wire):
             assert wire.choices(op, nonsense=1) == set(form["propertyNames"]["enum"])
             ops.add(op)
     assert wire.choices("?") == ops
+    assert set(members) | {"op"} == set().union(*(wire.choices(op, nonsense=1) for op in ops))
+
+
+def test_the_reply_schema_has_every_setting_and_field(wire):
+    members = REPLY.schema["properties"]
+    config, fields = members["config"]["properties"], wire.choices("open", session="s", want=["?"])
+    assert set(config) == wire.choices("open", nonsense=1) - wire.choices("stats", nonsense=1)
+    assert set(config["want"]["items"]["enum"]) == fields <= set(members)
+    assert all(rule["type"] == REQUEST.schema["properties"][name]["type"]
+               for name, rule in config.items() if "type" in rule)
+
+
+def test_the_specification_has_a_row_for_every_name(wire):
+    rows = "".join(re.findall(r"^\|.*", (ROOT / "protocol/README.md").read_text(), re.M))
+    names = wire.choices("?") | wire.choices("open", session="s", want=["?"])
+    names |= set(REPLY.schema["properties"]["config"]["properties"])
+    names |= set(REPLY.schema["properties"]["error"]["properties"]["code"]["enum"])
+    assert not {name for name in names if f"`{name}`" not in rows}

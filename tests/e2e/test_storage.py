@@ -1,11 +1,14 @@
 """A disk that fails, fills or rots, and the care of the state directory."""
+import itertools
 import re
 import resource
 import shutil
+import struct
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.daemon import wait_for
@@ -144,7 +147,7 @@ def test_a_damaged_session_is_named_kept_and_harms_no_other(daemon, harm, table,
         assert Dyads("victim", 3).resume(wire).t == 0
 
 
-@pytest.mark.parametrize("change", ["generation = 0", "t = 'x'"])
+@pytest.mark.parametrize("change", ["generation = 0", "revision = 'x'"])
 def test_a_row_that_can_never_be_swapped_is_an_error_and_no_endless_loop(daemon, change):
     with daemon.connect() as wire:
         Dyads("victim", 2).resume(wire)
@@ -225,7 +228,7 @@ def test_a_trial_with_many_components_does_not_rewrite_the_sum(daemon, wire, rng
     wire.ask("open", session="s", learner="pca", n=n, k=146, binary=True)
     [(generation,)] = sql(daemon, "SELECT generation FROM sessions")
     wire.pipeline([request("update", session="s", x=x, binary=True) for x in rng.random((2, n))])
-    entries = sql(daemon, "SELECT generation, t, length(bytes) > 1 << 20 FROM journal")
+    entries = sql(daemon, "SELECT generation, revision, length(bytes) > 1 << 20 FROM journal")
     assert entries == [(generation, 1, True), (generation, 2, True)]
     daemon.kill()
     with daemon.start().connect() as again:
@@ -250,6 +253,7 @@ def test_start_up_reads_no_sessions(daemon):
     assert bytes_read_by_a_restart() < with_one + 50_000
 
 
+@pytest.mark.full
 def test_a_backup_of_a_busy_daemon_restores(daemon, make_daemon, tmp_path):
     streams = [Dyads("tiny", 3), Losses("large", 300_000)]
     load = Load(daemon, streams)
@@ -268,3 +272,79 @@ def test_a_backup_of_a_busy_daemon_restores(daemon, make_daemon, tmp_path):
             stream.acknowledged = reply
             stream.resume(wire).learn(wire, 2)
     assert sql(restored, "SELECT * FROM pragma_auto_vacuum, pragma_journal_mode") == [(2, "wal")]
+
+
+def on_disk(daemon):
+    return b"".join(path.read_bytes() for path in daemon.state_dir.iterdir())
+
+
+@pytest.mark.parametrize("is_killed_first", [False, True])
+def test_a_deleted_session_leaves_no_trace_after_a_stop(daemon, rng, is_killed_first):
+    """Enough sessions to split and merge pages, and enough trials to replace snapshots."""
+    names = [f"{'secret' if i % 3 else 'public'}-{i}" for i in rng.permutation(150)]
+    secret = 123456.789
+    with daemon.connect() as wire:
+        for name in names:
+            n = int(rng.choice([2, 30, 900]))
+            wire.ask("open", session=name, learner="hedge", space="classical", want=[],
+                     features=[f"{name}-{i}" for i in range(n)])
+            row = np.full(n, secret if "secret" in name else 0.5)
+            wire.pipeline([request("update", session=name, loss=row)] * 5)
+        assert struct.pack("d", secret) in on_disk(daemon)
+        wire.pipeline([request("delete", session=name) for name in names if "secret" in name])
+    if is_killed_first:
+        daemon.kill()
+        daemon.start()
+    daemon.stop()
+    left = on_disk(daemon)
+    assert b"secret" not in left and struct.pack("d", secret) not in left
+    with daemon.start().connect() as wire:
+        assert {wire.ask("stats", session=name)["t"] for name in names if "public" in name} == {5}
+    daemon.stop()
+    assert "rewriting" not in daemon.log
+
+
+def test_a_replaced_session_is_erased_too(daemon, wire):
+    wire.ask("open", session="s", learner="kt", features=[f"secret{i}" for i in range(99)], want=[])
+    wire.ask("open", session="other", learner="kt", n=2)
+    snapshot = wire.ask("export", session="other")["bytes"]
+    wire.ask("import", session="s", attachment=snapshot, replace=True)
+    daemon.stop()
+    assert "rewriting" in daemon.log and b"secret" not in on_disk(daemon)
+
+
+@contextmanager
+def little_room(daemon, kind):
+    """Starts it with 1 MiB for each file, or for all together."""
+    if kind == "file size limit":
+        daemon.wrapper = ["prlimit", f"--fsize={1 << 20}"]
+    else:
+        script = 'mount -t tmpfs -o size=1m none "$0" && exec "$@"'
+        daemon.wrapper = ["unshare", "--mount", "sh", "-c", script, str(daemon.state_dir)]
+        daemon.state_dir.mkdir()
+        if subprocess.run([*daemon.wrapper, "true"], capture_output=True).returncode:
+            pytest.skip("this user cannot mount a file system")
+    with daemon.start().connect() as wire:
+        yield wire
+
+
+@pytest.mark.parametrize("kind", ["file size limit", "small disk"])
+def test_a_little_room_is_enough_for_a_little_data(make_daemon, kind):
+    with little_room(make_daemon(), kind) as wire:
+        stream = Dyads("s", 8).resume(wire)
+        for _ in range(600):
+            stream.learn(wire, 1)
+
+        def fits(name):
+            return wire.exchange(request("open", session=name, learner="kt", n=100, want=[]))["ok"]
+        names = list(itertools.takewhile(fits, map(str, range(100))))
+        assert 15 < len(names) < 100
+        for n in range(250, 100, -3):  # some have room in the file, and then none in the log
+            assert wire.refusal("open", session="more", learner="kt", n=n, want=[])
+        tiny = wire.pipeline([request("open", session=f"tiny{i}", learner="kt", n=4, want=[])
+                              for i in range(300)], must_succeed=False)
+        assert not tiny[-1]["ok"]
+        for name in [f"tiny{i}" for i, reply in enumerate(tiny) if reply["ok"]] + names:
+            wire.ask("delete", session=name)
+        for _ in range(100):
+            stream.learn(wire, 1)

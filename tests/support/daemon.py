@@ -58,10 +58,13 @@ class Daemon:
                                             stderr=log)
 
     def start(self):
+        self.launch()
+        return self.wait_until_listening()
+
+    def wait_until_listening(self):
         def listening():
             assert self.is_running, self.log
             return re.search(r"listening on \S+:(\d+)\n", self.log)
-        self.launch()
         self.port = int(wait_for(listening, "the daemon to listen")[1])
         return self
 

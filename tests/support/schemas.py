@@ -18,5 +18,6 @@ REPLY = _validator("reply")
 
 def validated(reply):
     """Returns the reply, having checked its line against the schema."""
-    REPLY.validate({name: value for name, value in reply.items() if name != "bytes"})
+    line = {name: value for name, value in reply.items() if name != "bytes"}
+    assert not [(error.json_path, error.message[-200:]) for error in REPLY.iter_errors(line)]
     return reply

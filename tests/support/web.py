@@ -4,7 +4,12 @@ import json
 import re
 from urllib.parse import urlencode
 
+import numpy as np
+
 from support.daemon import wait_for
+from support.wire import binary_request
+
+STATES = ["learning", "normal", "alarm"]
 
 
 class Web:
@@ -50,3 +55,27 @@ class Web:
             reply = self.view("picture", session=session)
             return reply.get("t") == t and reply
         return wait_for(picture, f"a picture of trial {t}")
+
+
+def learn(wire, session, rows, labels=None, **settings):
+    """Opens a session to be looked at, and returns the replies to its rows."""
+    wire.ask("open", session=session, n=rows.shape[1], want=[], **settings)
+    members = [{}] * len(rows) if labels is None else [{"y": y} for y in labels]
+    return wire.pipeline([binary_request("update", "x", row, session=session, **more)
+                          for row, more in zip(rows, members)])
+
+
+def open_monitors(wire, rng):
+    """One in each state, named after it."""
+    rows = rng.normal(size=(520, 3))
+    rows[500:, 1] += 30
+    for state, count in zip(STATES, [10, 500, 520]):
+        replies = learn(wire, state, rows[:count], learner="monitor", false_alarms=1e-4)
+        assert replies[-1]["state"] == state
+
+
+def unit_rows(rng, count, n, space="real"):
+    rows = rng.normal(size=(count, n))
+    if space == "complex":
+        rows = rows + 1j * rng.normal(size=(count, n))
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)

@@ -34,3 +34,18 @@ def run(environment, tmp_path):
         assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
         return done
     return command
+
+
+@pytest.fixture
+def start(environment, tmp_path):
+    started = []
+
+    def command(*arguments, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        started.append(subprocess.Popen(["matlunch", *map(str, arguments)], env=environment,
+                                        cwd=tmp_path, text=True, **{**pipes, **options}))
+        return started[-1]
+    yield command
+    for process in started:
+        process.kill()
+        process.wait()

@@ -54,13 +54,13 @@ class Relay:
                         daemon, stack.enter_context(daemon.makefile("rb")))
 
     def _carry(self, peer, requests, daemon, replies):
-        first, swallowing = True, False
+        is_first, swallowing = True, False
         while True:
             request, data = read_message(requests)
-            if first:
+            if is_first:
                 self.first_lines.append(request)
             fault = self.fault(request) or ""
-            first, swallowing = False, swallowing or fault == "swallow"
+            is_first, swallowing = False, swallowing or fault == "swallow"
             if not fault.endswith(("before", "overloaded")):
                 daemon.sendall(data)
                 _, data = read_message(replies)
@@ -71,6 +71,12 @@ class Relay:
                 data = json.dumps({"ok": False, "error": error}).encode() + b"\n"
             if not swallowing:
                 peer.sendall(data)
+
+
+def first(op, fault):
+    """Injects the fault into the first request with that op."""
+    faults = {op: fault}
+    return lambda request: faults.pop(request["op"], None)
 
 
 def once(faults):

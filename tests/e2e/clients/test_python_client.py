@@ -167,6 +167,7 @@ def test_token_and_unix_socket(start_daemon, tmp_path, monkeypatch):
     assert matlunch.Client().open("s", "kt", n=4).update(ROWS[0]).t == 1
 
 
+@pytest.mark.full
 @pytest.mark.plain
 def test_tls_verifies_the_certificate_and_its_name(daemon, tmp_path):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
@@ -186,13 +187,20 @@ def test_tls_verifies_the_certificate_and_its_name(daemon, tmp_path):
         assert relay.first_lines == [{"op": "auth", "session": "s"}]
 
 
-def test_a_data_frame_is_learned_by_rows_and_by_name(client):
-    class Frame(list):
-        def iterrows(self):
-            return enumerate(dict(zip(self, row)) for row in ROWS[:20, ::-1])
+def test_no_cast_drops_anything(client):
+    rows = ROWS[:5] + 1j * ROWS[5:10]
+    for name, values in (("object", rows.astype(object)), ("long", rows.astype(np.clongdouble)),
+                         ("mixed", [np.array(list(row), object) for row in rows])):
+        close(client.open(name, "kt", n=4, space="complex").learn(values).density, kt_density(rows))
+        refused("bad_request", client.open("real", "kt", n=4).learn, values)
 
-    session = client.open("s", "kt", features=list("abcd"))
-    close(session.learn(Frame("dcba")).density, kt_density(ROWS[:20]))
+    masked = np.ma.array(np.diag([1.0, 2.0]), mask=[[0, 0], [0, 1]])
+    for loss in (masked, list(masked), [list(row) for row in masked]):
+        refused("bad_request", client.open("h", "hedge", n=2).update, loss=loss)
+    blend = client.open("e", "eg", n=3, space="classical")
+    close(blend.score([2, np.ma.masked, np.longdouble(4)], np.longdouble(1)).loss, 4)
+    times = np.array([np.datetime64(1, "ns"), 1, 2], object)
+    assert "time" in refused("bad_request", blend.score, times).message
 
 
 def test_slips_of_the_hand_say_what_to_do(client):
@@ -205,3 +213,11 @@ def test_slips_of_the_hand_say_what_to_do(client):
                          (lambda: session.learn(iter([]), iter([1])), "trials ran out")]:
         with pytest.raises(matlunch.Error, match=advice):
             slip()
+
+
+def test_a_prediction_can_come_as_lists(client):
+    session = client.open("s", "kt", n=4)
+    session.learn(ROWS)
+    density = session.predict("density", arrays=False).density
+    assert type(density) is list
+    close(density, kt_density(ROWS))

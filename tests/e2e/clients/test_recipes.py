@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from matlunch.cli.stream.vocabulary import SETTINGS
 from support.daemon import BUILD
 
 pytestmark = pytest.mark.plain
@@ -15,11 +16,15 @@ RECIPES = dict(section.split("\n", 1)
                for section in (DOCS / "recipes.md").read_text().split("\n## ")[1:])
 
 
+def lines(text):
+    return {tuple(line.split()) for line in text.splitlines()}
+
+
 def run_blocks(blocks, environment, folder):
     printed = ""
     for language, text in blocks:
         if language == "text":
-            assert set(text.splitlines()) <= set(printed.splitlines()), printed
+            assert lines(text) <= lines(printed), printed
             continue
         command = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}[language]
         done = subprocess.run([*command, text], cwd=folder, text=True, capture_output=True,
@@ -43,6 +48,9 @@ def test_python_page(environment, tmp_path):
     run_blocks([("python", program), ("text", shown)], environment, tmp_path)
 
 
-def test_the_command_line_page_has_every_flag(run):
-    flags = set(re.findall(r"--[a-z][a-z-]*", run("stream", "--help").stdout))
-    assert flags <= set(re.findall(r"--[a-z][a-z-]*", (DOCS / "command-line.md").read_text()))
+def test_the_manual_has_every_flag(run):
+    """Settings go by their names in the protocol."""
+    flags = set(re.findall(r"--(?:no-)?([a-z][a-z-]*)", run("stream", "--help").stdout))
+    pages = "".join((DOCS / f"{page}.md").read_text() for page in ("command-line", "files"))
+    settings = {setting.name.replace("_", "-") for setting in SETTINGS}
+    assert flags - settings <= set(re.findall(r"--([a-z][a-z-]*)", pages))

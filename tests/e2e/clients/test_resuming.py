@@ -94,11 +94,11 @@ def test_a_session_that_went_back_or_was_made_anew(client):
     client.delete("s")
     refused("not_found", session.update, ROWS[1])
     client.import_("s", earlier)
-    assert "lost trials" in refused("conflict", session.update, ROWS[1]).message
+    assert "replaced" in refused("conflict", session.update, ROWS[1]).message
     client.delete("s")
     client.open("s", "kt", n=4).update(ROWS[5])
     session.close()
-    assert "anew" in refused("conflict", session.update, ROWS[1]).message
+    assert "replaced" in refused("conflict", session.update, ROWS[1]).message
 
 
 def test_retrying_after_giving_up_does_not_learn_twice(daemon):
