@@ -6,11 +6,24 @@ from pathlib import Path
 
 import threadpoolctl
 
-from bench import peers, scaling, sizing, targets, watching
+from bench import blending, monitors, peers, scaling, sizing, targets, watching
 from bench.measure import OUTPUT
 
-PARTS = {"targets": targets.run, "scaling": scaling.run, "sizing": sizing.run, "peers": peers.run,
-         "watching": watching.run}
+# Each prints its tables, and may return the work that misses a required ratio.
+PARTS = {
+    "dyads": lambda: targets.run(targets.dyad_comparisons),
+    "sketch": lambda: targets.run(targets.sketch_comparisons),
+    "redis": lambda: targets.run(targets.redis_comparisons),
+    "workers": lambda: targets.run(targets.worker_comparisons),
+    "images": peers.run_images,
+    "embeddings": peers.run_embeddings,
+    "shards": peers.run_shards,
+    "scaling": scaling.run,
+    "sizing": sizing.run,
+    "watching": watching.run,
+    "monitors": monitors.run,
+    "blending": blending.run,
+}
 
 
 def describe_machine():
@@ -24,7 +37,7 @@ def describe_machine():
 def main():
     parser = argparse.ArgumentParser(prog="bench")
     parser.add_argument("parts", nargs="*", choices=[*PARTS, []])
-    parts = parser.parse_args().parts or ["targets", "scaling", "peers"]
+    parts = parser.parse_args().parts or list(PARTS)
     OUTPUT.mkdir(parents=True, exist_ok=True)
     print(describe_machine())
     with threadpoolctl.threadpool_limits(1):

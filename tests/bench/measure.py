@@ -3,6 +3,7 @@ import contextlib
 import ctypes
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -27,6 +28,12 @@ def seconds(action, *arguments):
     start = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - start
+
+
+def processor_seconds(daemon):
+    """Of its lasting threads: the loop, the workers and the store."""
+    return sum(int(path.read_text().split()[0]) / 1e9
+               for path in Path(f"/proc/{daemon.process.pid}/task").glob("*/schedstat"))
 
 
 def dsyevd_seconds(n):
@@ -57,6 +64,11 @@ def dyad_updates(rows, session="s", as_text=False):
     if as_text:
         return [request("update", session=session, x=x) for x in rows]
     return [binary_request("update", "x", x, session=session, binary=True) for x in rows]
+
+
+def block_updates(rows, size, session="s"):
+    return [binary_request("update", "x", block, session=session, rows=size, binary=True)
+            for block in np.split(rows, len(rows) // size)]
 
 
 def dense_updates(count, n, distinct=8):

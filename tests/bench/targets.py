@@ -12,7 +12,7 @@ from bench.measure import (OUTPUT, dense_updates, dsyevd_seconds, dyad_updates, 
                            print_row, round_trip_seconds, unit_rows)
 from support.daemon import wait_for
 
-ROUNDS = 5
+ROUNDS = 3
 
 # A contestant is a context manager. It gives a function that runs a round, and returns the seconds
 # that one operation took in it.
@@ -35,7 +35,7 @@ def dense_losses(n, *flags):
         wire.ask("delete", session="s")
         return elapsed
 
-    updates = dense_updates(150, n)
+    updates = dense_updates(100, n)
     with fresh_daemon(*flags) as (_, wire):
         yield play
 
@@ -77,21 +77,32 @@ def redis(depth):
             contextlib.nullcontext(lambda: redis_set_seconds(depth)))
 
 
-def comparisons():
-    """(the work, our contestant, the peer's name, the peer, the required ratio, the aim)"""
+# A comparison is: the work, our contestant, the peer's name, the peer, the required ratio, the aim.
+
+
+def dyad_comparisons():
     for learner, n, count, required, aim in [("kt", 256, 3000, 18, 40), ("kt", 1024, 1500, 80, 200),
                                              ("hedge", 256, 1500, 5, None),
                                              ("hedge", 1024, 500, 16, 50),
                                              ("pca", 1024, 500, 16, 50)]:
-        for form in ("text", "binary"):
+        for form in ("text", "binary") if n == 256 else ("binary",):
             yield (f"`{learner}`, n = {n}, {form}", dyads(learner, n, count, form == "text"),
                    *dsyevd(n), required, aim)
+
+
+def sketch_comparisons():
     yield ("`sketch`, dense losses, n = 1024, `--ephemeral`", dense_losses(1024, "--ephemeral"),
            *dsyevd(1024), 10, 30)
     yield "The same with storage", dense_losses(1024), *dsyevd(1024), None, None
+
+
+def redis_comparisons():
     yield ("`kt`, n = 8, one at a time", dyads("kt", 8, 5000, True, round_trip_seconds),
            *redis(1), 0.5, 1)
     yield "`kt`, n = 8, pipelined", dyads("kt", 8, 50000, True), *redis(64), 0.12, 0.4
+
+
+def worker_comparisons():
     yield ("Two `hedge` sessions, n = 1024, two workers", two_sessions(2),
            "one worker", two_sessions(1), 1.6, 1.9)
 
@@ -102,7 +113,7 @@ def race(ours, theirs):
         return np.array([(our_round(), their_round()) for _ in range(ROUNDS)]).T
 
 
-def run():
+def run(comparisons):
     """Returns the work that misses its required ratio."""
     print_heading("Targets", "Work", "ms a trial", "Compared with", "ms", "Ratio", "Its range",
                   "Required", "Aim")

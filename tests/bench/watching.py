@@ -1,23 +1,16 @@
 """What the dashboard costs the session that it shows."""
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
 from bench.measure import (dyad_updates, figure, fresh_daemon, open_at_full_rank, print_heading,
-                           print_row, round_trip_seconds, unit_rows)
+                           print_row, processor_seconds, round_trip_seconds, unit_rows)
 from support.web import Web
 
 VIEWERS = 8
 ROUNDS = 3
 CASES = [("hedge", 1024, 1000), ("kt", 1024, 4000), ("kt", 2048, 1500), ("kt", 4096, 600)]
-
-
-def serving_seconds(daemon):
-    """Processor time of the lasting threads: the loop, the worker and the store."""
-    return sum(int(path.read_text().split()[0]) / 1e9
-               for path in Path(f"/proc/{daemon.process.pid}/task").glob("*/schedstat"))
 
 
 def view(web, session, is_over):
@@ -33,14 +26,14 @@ def view(web, session, is_over):
 def play(daemon, wire, snapshot, session, rows, viewers):
     """On a fresh twin: the wall time of its trials, the processor time, and the rest."""
     wire.ask("import", session=session, attachment=snapshot)
-    is_over, before = threading.Event(), serving_seconds(daemon)
+    is_over, before = threading.Event(), processor_seconds(daemon)
     with ThreadPoolExecutor(VIEWERS) as pool:
         rests = [pool.submit(view, Web(daemon), session, is_over) for _ in range(viewers)]
         try:
             wall = round_trip_seconds(wire, dyad_updates(rows, session)).sum()
         finally:
             is_over.set()
-    processor = serving_seconds(daemon) - before
+    processor = processor_seconds(daemon) - before
     wire.ask("delete", session=session)
     return np.array([wall, processor]), max((rest.result() for rest in rests), default=0)
 

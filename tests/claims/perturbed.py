@@ -1,5 +1,6 @@
 """6. Perturbed leaders and the sketch."""
 import numpy as np
+from scipy.special import digamma
 
 from claims.adversaries import all_but, chase, hadamard, seesaw
 from claims.arena import MATRIX_SPACES, updates
@@ -24,21 +25,22 @@ def check_fpl(arena, rng, n=4, eta=0.5, runs=600):
                     abs(mean - hedge) <= margin < abs(mean - slower))
 
 
-def check_sketch(arena, rng, runs=20):
+def check_sketch(arena, rng):
+    """The bounds are nearly attained, so the margin must be fine."""
     def case(adversary, n, size, bound, **tuning):
         game = updates(adversary(rng, "real", n, size))
         mean, margin = mean_and_margin(
-            arena.sampled_regrets(game, rng, runs, "sketch", n, **tuning))
-        return mean + margin, bound(np.log(4 * n)), f"{adversary.__name__}, n = {n}"
+            arena.sampled_regrets(game, rng, 300 if n == 2 else 80, "sketch", n, **tuning))
+        return mean + margin, bound(digamma(n / 2) - digamma(0.5)), f"{adversary.__name__}, n = {n}"
 
     timed = [(adversary, n) for adversary in (seesaw, hadamard) for n in (2, 32)]
-    yield at_most("`sketch`, untuned: mean plus margin", "√(3T ln 4n)", [
-        case(*each, HORIZON, lambda entropy: np.sqrt(3 * HORIZON * entropy)) for each in timed])
-    yield at_most("`sketch`, tuned to T: mean plus margin", "√(1.5T ln 4n)", [
-        case(*each, HORIZON, lambda entropy: np.sqrt(1.5 * HORIZON * entropy), horizon=HORIZON)
+    yield at_most("`sketch`, untuned: mean plus margin", "√(TH)", [
+        case(*each, HORIZON, lambda entropy: np.sqrt(HORIZON * entropy)) for each in timed])
+    yield at_most("`sketch`, tuned to T: mean plus margin", "√(TH/2)", [
+        case(*each, HORIZON, lambda entropy: np.sqrt(HORIZON * entropy / 2), horizon=HORIZON)
         for each in timed])
-    yield at_most("`sketch`, tuned to L*: mean plus margin", "√(6L* ln 4n) + 3 ln 4n", [
-        case(chase, n, BUDGET, lambda entropy: np.sqrt(6 * BUDGET * entropy) + 3 * entropy,
+    yield at_most("`sketch`, tuned to L*: mean plus margin", "√(2L*H) + H", [
+        case(chase, n, BUDGET, lambda entropy: np.sqrt(2 * BUDGET * entropy) + entropy,
              budget=BUDGET) for n in (2, 32)])
 
 

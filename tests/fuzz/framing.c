@@ -35,7 +35,7 @@ static uint64_t digest_call(const struct call *call, uint64_t digest)
     return XXH3_64bits_withSeed(attachment->bytes, attachment->size, digest + call->request.op);
 }
 
-static uint64_t digest_stream(struct runtime *runtime, const struct door_policy *policy,
+static uint64_t digest_stream(struct runtime *runtime, const struct access_policy *policy,
                               struct peer peer)
 {
     struct task owner = {0};
@@ -54,8 +54,9 @@ static uint64_t digest_stream(struct runtime *runtime, const struct door_policy 
         }
     }
     REQUIRE(intake_release(&intake));
-    REQUIRE(runtime->budget.used[FOR_BUFFERS] == 0 && pipeline.input_memory == 0 &&
+    REQUIRE(runtime->memory.used[FOR_BUFFERS] == 0 && pipeline.input_memory == 0 &&
             pipeline.output_memory == 0);
+    chains_clear(&pipeline.chains);
     task_cancel(runtime, &owner);
     return digest;
 }
@@ -69,7 +70,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0 || size > 64 << 10)
         return 0;
 
-    struct door_policy policy = {.token.is_required = data[0] & 1, .max_attachment = 1 << 16};
+    struct access_policy policy = {.token.is_required = data[0] & 1, .max_attachment = 1 << 16};
     crypto_generichash(policy.token.hash, sizeof policy.token.hash, (const uint8_t *)TOKEN,
                        strlen(TOKEN), NULL, 0);
     struct peer whole = {data + 1, size - 1, size}, in_pieces = whole;

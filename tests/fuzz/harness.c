@@ -1,6 +1,8 @@
 #include "tests/fuzz/harness.h"
 
-#include "daemon/store/errand.h"
+#include "daemon/store/store_request.h"
+#include "protocol/bytes.h"
+#include "protocol/journal.h"
 #include "protocol/snapshot.h"
 
 #include <cblas.h>
@@ -8,9 +10,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 enum {
-    SMALL_DIMENSION = 24,
+    SMALL_DIMENSION = 42,    /* enough for resolvents, and for a sum that is kept lazily */
+    LEADING_DIMENSION = 192, /* the least for a sum that keeps its leading pairs */
     SHORT_HORIZON = 200,
     SMALL_ATTACHMENT = 1 << 16,
 };
@@ -33,8 +37,15 @@ void report_broken(const char *condition, const char *file, int line)
 bool outline_is_small(const struct outline *outline)
 {
     const struct matlunch_config *config = &outline->config;
-    return config->n <= SMALL_DIMENSION &&
+    bool is_leading = config->n == LEADING_DIMENSION && strcmp(config->learner, "pca") == 0;
+    return (config->n <= SMALL_DIMENSION || is_leading) && config->baseline <= SHORT_HORIZON * 2 &&
            (config->horizon <= SHORT_HORIZON || strcmp(config->learner, "minimax") != 0);
+}
+
+void mend_checksum(char *bytes, size_t size)
+{
+    if (size >= CHECKSUM_SIZE)
+        write_u64(bytes + size - CHECKSUM_SIZE, XXH3_64bits(bytes, size - CHECKSUM_SIZE));
 }
 
 static struct bytes take_snapshot(const struct model *model)
@@ -42,9 +53,10 @@ static struct bytes take_snapshot(const struct model *model)
     if (!model->learner)
         return (struct bytes){0};
     struct outline outline = model_outline(model);
-    struct bytes snapshot = {malloc(snapshot_size(model)), snapshot_size(model)};
-    REQUIRE(snapshot.size <= snapshot_bound(&outline));
-    snapshot_encode(model, snapshot.data);
+    size_t size = snapshot_encode(model, FOR_THE_STORE, NULL);
+    struct bytes snapshot = {malloc(size), size};
+    REQUIRE(size <= snapshot_bound(&outline));
+    snapshot_encode(model, FOR_THE_STORE, snapshot.data);
     return snapshot;
 }
 
@@ -53,20 +65,43 @@ static bool same_bytes(const struct bytes *a, const struct bytes *b)
     return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
 }
 
-/* What the store would hold must load, and give the totals that were acknowledged. */
+static bool same_number(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
+/* What the store would hold must load, and give what was acknowledged. */
 static void check_recovery(const struct model *model, const struct bytes *snapshot,
-                           const struct record *record)
+                           const struct bytes *journal)
 {
     struct model copy = {0};
     struct fault fault;
     REQUIRE(snapshot_decode(snapshot->data, snapshot->size, &copy, &fault));
-    if (record)
-        REQUIRE(matlunch_replay(copy.learner, record->bytes, record->size, NULL) == MATLUNCH_OK);
+    REQUIRE(journal_replay(journal->data, journal->size, &copy, &fault));
     struct matlunch_totals served = matlunch_totals_of(model->learner);
     struct matlunch_totals recovered = matlunch_totals_of(copy.learner);
     REQUIRE(served.t == recovered.t && served.total_loss == recovered.total_loss &&
-            served.best_loss == recovered.best_loss);
+            same_number(served.best_loss, recovered.best_loss));
+    REQUIRE(model->revision == copy.revision && strcmp(model->instance, copy.instance) == 0);
+    REQUIRE(model->has_cursor == copy.has_cursor && strcmp(model->cursor, copy.cursor) == 0);
     model_clear(&copy);
+}
+
+static bool is_small(const struct request *request, const struct cost *cost)
+{
+    const struct attachment *attachment = &request->attachment;
+    struct outline other;
+    struct fault fault;
+    if (snapshot_peek(attachment->bytes, attachment->size, &other, &fault) &&
+        !outline_is_small(&other))
+        return false;
+    return !cost->outline.config.n || outline_is_small(&cost->outline);
+}
+
+static size_t memory_of(const struct model *model)
+{
+    struct outline outline = model_outline(model);
+    return outline_memory(&outline);
 }
 
 static void check_reply(struct reply *reply, size_t reserved)
@@ -82,28 +117,37 @@ static void serve_checked(struct model *model, const struct request *request)
         .exists = model->learner != NULL,
         .t = model->learner ? matlunch_totals_of(model->learner).t : 0,
         .model = model,
-        .max_dimension = SMALL_DIMENSION,
+        .max_dimension = LEADING_DIMENSION,
+        .room = 4 << 20,
     };
-    struct cost cost = plan_cost(request, &subject);
-    if (cost.creates && !outline_is_small(&cost.outline))
+    struct cost cost = op_cost(request, &subject);
+    if (!is_small(request, &cost))
         return;
 
-    struct record record = {.bytes = cost.record ? malloc(cost.record) : NULL};
+    struct bytes entry = {.data = cost.record ? malloc(cost.record + JOURNAL_OVERHEAD) : NULL};
+    struct record record = {.bytes = entry.data ? journal_record_at(entry.data) : NULL};
     struct reply reply = {0};
     struct bytes before = take_snapshot(model);
-    enum effect effect = serve(request, &subject, &record, &reply);
+    enum effect effect = op_serve(request, &subject, &record, &reply);
     struct bytes after = take_snapshot(model);
 
     check_reply(&reply, cost.reply);
     if (effect == EFFECT_NONE)
         REQUIRE(same_bytes(&before, &after));
-    if (effect == EFFECT_LEARNED)
-        check_recovery(model, &before, &record);
-    if (effect == EFFECT_LEARNED || effect == EFFECT_CREATED)
-        check_recovery(model, &after, NULL);
+    if (effect == EFFECT_RECORDED) {
+        REQUIRE(record.size <= cost.record);
+        entry.size = journal_seal(entry.data, record.size, request->cursor);
+        check_recovery(model, &before, &entry);
+    }
+    if (effect != EFFECT_NONE && model->learner) {
+        /* An imported blend's keys are only estimated until it is built. */
+        REQUIRE((request->given & MEMBER_SNAPSHOT && is_blend(&cost.outline.config)) ||
+                memory_of(model) <= outline_memory(&cost.outline) + cost.growth);
+        check_recovery(model, &after, &(struct bytes){0});
+    }
     free(before.data);
     free(after.data);
-    free(record.bytes);
+    free(entry.data);
 }
 
 static void serve_line(struct model *model, const struct line *line, struct framer *framer)
@@ -115,9 +159,11 @@ static void serve_line(struct model *model, const struct line *line, struct fram
         struct reply reply = {0};
         reply_fault(&reply, &request, &fault);
         check_reply(&reply, REPLY_TEXT_BOUND);
-    } else if (request.op >= OP_OPEN) {
+    } else if (request.op > OP_LIST && attachment->size <= SMALL_ATTACHMENT) {
         attachment->bytes = attachment->size ? calloc(1, attachment->size) : NULL;
         framer_take(framer, attachment->bytes, attachment->size);
+        if (request.given & MEMBER_SNAPSHOT)
+            mend_checksum(attachment->bytes, attachment->size);
         serve_checked(model, &request);
     }
     request_clear(&request);

@@ -15,8 +15,9 @@ fuzz: deps ## run each of FUZZERS under libFuzzer for FUZZ_SECONDS
 	    $(FUZZERS:%=$(FUZZ_BUILD)/fuzz-%)
 	MATLUNCH_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -B tests/fuzz/seeds.py $(FUZZ_BUILD)
 	for name in $(FUZZERS); do \
-	    $(FUZZ_BUILD)/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=30 \
-	        -verbosity=0 -print_final_stats=1 -dict=$(FUZZ_BUILD)/words \
+	    $(FUZZ_BUILD)/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -max_len=16384 -timeout=30 \
+	        -entropic_scale_per_exec_time=1 -verbosity=0 -print_final_stats=1 \
+	        -dict=$(FUZZ_BUILD)/words \
 	        -artifact_prefix=$(FUZZ_BUILD)/$$name- $(FUZZ_BUILD)/corpus/$$name || exit; \
 	done
 
