@@ -9,8 +9,8 @@ from typing import Generator, Iterator, NamedTuple
 from .binding import Binding
 from .feed import Encode, Feed
 from .link import Call, Kind
-from .trials import Part, rearranged
-from .wire import Error, Reply, encode_members, with_arrays
+from .trials import Part, encode_cursor, rearranged
+from .wire import Error, Reply, with_arrays
 
 WINDOW = 1000             # requests in flight; the daemon stops reading at 1024
 WINDOW_BYTES = 32 << 20   # of those requests and their replies together
@@ -143,7 +143,7 @@ class Pipeline:
         if callable(cursor):
             cursor = cursor(t + trials - 1)
         if cursor is not None:
-            head += encode_members(cursor=cursor)
+            head += encode_cursor(cursor)
         call = Call(part.request(head), plan.kind, trials, True)
         part.cursor_sent = cursor
         if part.call and part.call.t == t:

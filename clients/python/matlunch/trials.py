@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 import sys
+from json.encoder import encode_basestring_ascii
 from typing import TYPE_CHECKING, Any, Callable, Iterable, NamedTuple, Sequence, Union
 
 from .layout import Layout, Names, is_labelled
@@ -89,6 +90,12 @@ def encode_label(y: Any) -> bytes:
     if y is None or y is getattr(sys.modules.get("pandas"), "NA", None):
         return b',"y":null'
     return encode_members(y=y)
+
+
+def encode_cursor(cursor: Any) -> bytes:
+    if type(cursor) is str:
+        return b',"cursor":' + encode_basestring_ascii(cursor).encode()
+    return encode_members(cursor=cursor)
 
 
 def _plain_vector(values: Any) -> bytes | None:

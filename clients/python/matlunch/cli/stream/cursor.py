@@ -8,7 +8,8 @@ from ... import Session
 from ..reading.table import Table
 from ..terminal import Failure, Status, counted, say
 
-FORM = r"stream line=(\d+) rows=(\d+) digest=(\d+) results=(\d+) t=(\d+)"
+# Cursor's members, in brief: one goes with every row, and the daemon's time follows the bytes.
+FORM = r"line=(\d+) stream=(\d+),(\d+),(\d+),(\d+)"
 
 
 class Cursor(NamedTuple):
@@ -21,7 +22,7 @@ class Cursor(NamedTuple):
 
 def cursor_text(line: int, rows: int, digest: int, results: int) -> Callable[[int], str]:
     """`t` is filled in when the row is sent, since skipping an outlier lowers the count."""
-    return f"stream line={line} rows={rows} digest={digest} results={results} t=%d".__mod__
+    return f"line={line} stream={rows},{digest},{results},%d".__mod__
 
 
 def parse_cursor(text: str | None) -> Cursor | None:

@@ -142,7 +142,8 @@ class TrialPlayer(Player):
 
     def _trials(self, results: int) -> Iterator[Trial]:
         flags, n, rows = self.flags, self.session.config["n"], self._rows_passed
-        in_blocks, keeps_place = flags.batch > 1, not (flags.shared or flags.score_only)
+        in_blocks = flags.batch > 1
+        keeps_place = not (flags.shared or flags.score_only or flags.local)
         is_square, is_x = len(self.table.used) != n, self._member == "x"
         is_loss = self._member == "loss"
         rounds: Iterator[Any] = self.table.blocks(flags.batch) if in_blocks else self.table.rows()

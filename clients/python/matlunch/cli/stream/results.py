@@ -91,9 +91,10 @@ class CsvResults:
             reply = Reply(reply, projection=None)  # too few rows came before to give components
         for index in kept:
             later -= 1
-            line = answer.lines[index]
-            cells = [str(line), *map(self._cell, self._table.copied_cells(answer.cells[index])),
-                     str(reply["t"] - later * self._learns)]
+            cells = [str(line := answer.lines[index])]
+            if self._table.copied:
+                cells += map(self._cell, self._table.copied_cells(answer.cells[index]))
+            cells.append(str(reply["t"] - later * self._learns))
             for member, names, show, is_per_row in self._columns:
                 value = reply.get(member) if is_per_row or not later else None
                 if value is not None and is_per_row and self._in_blocks:
