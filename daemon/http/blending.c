@@ -32,25 +32,6 @@ static double read_experts(struct matlunch *learner, const struct matlunch_repor
     return NAN;
 }
 
-static double relative_loss(const struct matlunch_expert *expert)
-{
-    return expert->blend_loss > 0 ? expert->loss / expert->blend_loss : 1 + expert->loss;
-}
-
-/* A few lucky trials must not make a newcomer the best. */
-static size_t find_best(const struct matlunch_expert *experts, size_t n)
-{
-    uint64_t most_trials = 1;
-    for (size_t i = 0; i < n; i++)
-        most_trials = experts[i].trials > most_trials ? experts[i].trials : most_trials;
-    size_t best = MATLUNCH_NONE;
-    for (size_t i = 0; i < n; i++)
-        if (2 * experts[i].trials >= most_trials &&
-            (best == MATLUNCH_NONE || relative_loss(&experts[i]) < relative_loss(&experts[best])))
-            best = i;
-    return best;
-}
-
 static json_t *standing_to_json(const struct model *model, const struct matlunch_expert *experts,
                                 size_t index)
 {
@@ -71,7 +52,7 @@ json_t *blending_to_json(const struct model *model, const struct matlunch_report
     for (size_t i = 0; i < leaders.count; i++)
         array_push(&heaviest, standing_to_json(model, experts, leaders.list[i].index));
     object_put(&object, "experts", heaviest);
-    object_put(&object, "best", standing_to_json(model, experts, find_best(experts, n)));
+    object_put(&object, "best", standing_to_json(model, experts, best_expert(experts, n)));
     object_put(&object, "total_loss", number_to_json(report->totals.total_loss));
     object_put(&object, "mean_loss", number_to_json(mean_loss));
     free(experts);

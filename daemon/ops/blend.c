@@ -89,6 +89,24 @@ void plan_blend_stats(struct serving *serving)
         outline->config.n * sizeof(struct matlunch_expert) + listed * EXPERT_MEMORY;
 }
 
+static double relative_loss(const struct matlunch_expert *expert)
+{
+    return expert->blend_loss > 0 ? expert->loss / expert->blend_loss : 1 + expert->loss;
+}
+
+size_t best_expert(const struct matlunch_expert *experts, size_t n)
+{
+    uint64_t most_trials = 1;
+    for (size_t i = 0; i < n; i++)
+        most_trials = experts[i].trials > most_trials ? experts[i].trials : most_trials;
+    size_t best = MATLUNCH_NONE;
+    for (size_t i = 0; i < n; i++)
+        if (2 * experts[i].trials >= most_trials &&
+            (best == MATLUNCH_NONE || relative_loss(&experts[i]) < relative_loss(&experts[best])))
+            best = i;
+    return best;
+}
+
 json_t *expert_to_json(const struct matlunch_expert *expert, json_t *name)
 {
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "name", name, "weight",
@@ -118,6 +136,9 @@ bool put_blend_stats(struct serving *serving)
         for (size_t i = 0; i < config->n; i++)
             array_push(&list, expert_to_json(&experts[i], feature_to_json(model->features, i)));
         object_put(&serving->object, "experts", list);
+        size_t best = best_expert(experts, config->n);
+        object_put(&serving->object, "best_expert",
+                   best == MATLUNCH_NONE ? json_null() : count_to_json(best));
     }
     free(experts);
     return ok;

@@ -38,6 +38,17 @@ def test_a_forecast_waits_across_a_kill_and_is_charged_once(daemon, wire):
                                              ("east", 0, 0, 0)]
 
 
+def test_a_few_lucky_trials_do_not_make_the_best_expert(wire):
+    wire.ask("open", **OPEN)
+    assert ask(wire, "stats")["best_expert"] is None
+    wire.pipeline([request("update", session="s", x=[2, 1, None], y=0)] * 10)
+    best = []
+    for _ in range(10):
+        ask(wire, "update", x=[2, 1, 0], y=0)
+        best.append(ask(wire, "stats")["best_expert"])
+    assert best == [1] * 9 + [2]
+
+
 @pytest.mark.parametrize("binary", [False, True])
 def test_a_wild_expert_is_named(wire, rng, binary):
     wire.ask("open", **OPEN)

@@ -37,7 +37,7 @@ class Binding:
         """How every score, or every update, begins."""
         if (kind, want) != self._head_key:
             op = "score" if kind is Kind.REPEATABLE else "update"
-            binary = None if want == [] else True  # with no arrays to come, it is only more to parse
+            binary = None if want == [] else True  # with no arrays, it is only more to parse
             self._head = self.request(op, kind, want=want, binary=binary).head
             self._head_key = kind, want
         return self._head

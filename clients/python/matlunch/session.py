@@ -161,7 +161,8 @@ class Session:
     def stats(self) -> Reply:
         """Returns the totals, `config`, `comparator`, `memory` and a `history` of the regret.
 
-        A monitor adds its `alarms`, and a blend `pending`, `mean_loss` and `experts`.
+        A monitor adds its `alarms`, and a blend `pending`, `mean_loss`, `experts` and
+        `best_expert`.
         """
         return self._link.call(encode("stats", session=self.name))
 

@@ -6,6 +6,7 @@ import shlex
 from argparse import Namespace
 from typing import TYPE_CHECKING, Any
 
+from ... import Reply
 from ..reading.table import Needs
 from ..terminal import Pairs, counted, show, some
 from .job import TOTALS, Job
@@ -90,7 +91,7 @@ class BlendJob(Job):
         heaviest = sorted(experts, key=lambda name: -float(experts[name]["weight"]))
         return pairs + [
             (measure, ours), ("plain mean", f"{show(mean)}; {against(ours, mean)}"),
-            *self._best_model(experts, t),
+            *self._best_model(stats),
             ("weights", some((f"{name} {experts[name]['weight']:.3f}" for name in heaviest), 5))]
 
     def draw(self, figure: Figure) -> None:
@@ -100,14 +101,12 @@ class BlendJob(Job):
     def _error(self, loss: float, trials: int) -> float:
         return loss / trials if self.config.get("quantile") else math.sqrt(loss / trials)
 
-    def _best_model(self, experts: dict[str, dict[str, Any]], t: int) -> Pairs:
-        """Each is set against the blend on its own rows. One that took part in few may be lucky."""
-        most = max(expert["trials"] for expert in experts.values())
-        if not most:
+    def _best_model(self, stats: Reply) -> Pairs:
+        """It is set against the blend on its own rows."""
+        if (index := stats["best_expert"]) is None:
             return []
-        name, best = min((item for item in experts.items() if 2 * item[1]["trials"] >= most),
-                         key=lambda item: float(item[1]["loss"] / (item[1]["blend_loss"] or 1)))
+        name, best = self.names[index], stats["experts"][index]
         theirs, ours = (self._error(best[loss], best["trials"]) for loss in ("loss", "blend_loss"))
-        rows = f" on its {counted(best['trials'], 'row')}" * (best["trials"] < t)
+        rows = f" on its {counted(best['trials'], 'row')}" * (best["trials"] < stats.t)
         return [("best model", f"{show(theirs)}, {name}{rows}; {against(ours, theirs)}"
                                + " there" * bool(rows))]
