@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define LEAST_VALUES 30.0 /* to watch a sensor, or a quarter of the rows if less */
+#define REACH_VALUES 4.0  /* to tell a wild value meanwhile */
 #define FORGETTING 0.1    /* of the past, for each baseline's worth of rows learned */
 
 /* In standard deviations: the change that is wild, the same for a glitchy sensor, and the residual
@@ -58,7 +59,7 @@ void watch_fit(struct watch *watch)
         watch->model.marginals[i].is_watched = should_watch(watch, i);
         if (!watch_has(watch, i))
             watch->evidence[i] = (struct evidence){0};
-        if (is_well_known(watch, i))
+        if (is_well_known(watch, i) || watch->scatter.attendance[i].measured >= REACH_VALUES)
             fit_reach(watch, i);
     }
     model_fit(&watch->model, &watch->scatter, watch->sensors, watch->fit_scratch);

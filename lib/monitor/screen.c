@@ -3,9 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/numerics/kernels/numbers.h"
+
 #define BULK 0.9   /* the bulk lies between this quantile and its mirror image */
 #define FENCE 10.0 /* in widths of the bulk: 27 standard deviations of Gaussian noise */
 #define SPIKE 4.0  /* in steps of the BULK quantile's size: 9 standard deviations */
+
+#define RESTLESS 0.15 /* the share of the values past which spikes are how the sensor behaves */
 
 /* Odd values that keep coming, within this share of the level, are how the sensor behaves. */
 #define MILD 0.25
@@ -14,6 +18,7 @@
 enum {
     LEAST_VALUES = 8, /* fewer have no bulk */
     STATE_LENGTH = 3, /* a state lasts longer than this many values, on average */
+    LONGEST_SPIKE = 40,
     LEAST_RISES = 3,
     RISES_PER_RESET = 10, /* at least, in number and in size */
 };
@@ -88,6 +93,50 @@ static void remove_far_values(double *values, size_t count, double *scratch)
             values[row] = NAN;
 }
 
+/* Spikes of at most `longest` values, each further than `limit` from the values around them. */
+struct spike_test {
+    double limit;
+    size_t longest;
+};
+
+/* The row after the spike that starts at `row`, or `row` if none does. */
+static size_t spike_end(const double *values, size_t count, size_t row, double before,
+                        struct spike_test test)
+{
+    double sign = values[row] > before ? 1 : -1, nearest = INFINITY;
+    for (size_t end = row, length = 1; end < count && length <= test.longest; length++) {
+        nearest = fmin(nearest, sign * values[end]);
+        if (nearest <= sign * before + test.limit)
+            break;
+        end = next_value(values, count, end + 1);
+        if (end == count ? length <= STATE_LENGTH : nearest > sign * values[end] + test.limit)
+            return end;
+    }
+    return row;
+}
+
+/* Gives the number of values in spikes. With `removes`, it makes them gaps. */
+static size_t find_spikes(double *values, size_t count, struct spike_test test, bool removes)
+{
+    double first[LEAST_VALUES];
+    size_t found = 0, row = next_value(values, count, 0);
+    for (size_t i = 0, at = row; i < LEAST_VALUES; i++, at = next_value(values, count, at + 1))
+        first[i] = values[at];
+    double before = screen_quantile(first, LEAST_VALUES, 0.5);
+    while (row < count) {
+        size_t end = spike_end(values, count, row, before, test);
+        if (end == row) {
+            before = values[row];
+            row = next_value(values, count, row + 1);
+        }
+        for (; row < end; row = next_value(values, count, row + 1), found++)
+            values[row] = removes ? NAN : values[row];
+    }
+    return found;
+}
+
+/* Frequent spikes make up the BULK quantile of the steps themselves, so they are first left out of
+ * it. If that finds too many, the sensor is restless, and only lone values can be spikes. */
 static void remove_spikes(double *values, size_t count, double *scratch)
 {
     size_t first = next_value(values, count, 0), steps = 0;
@@ -95,19 +144,17 @@ static void remove_spikes(double *values, size_t count, double *scratch)
         scratch[steps++] = fabs(values[next] - values[row]);
     if (steps < LEAST_VALUES)
         return;
-    double limit = SPIKE * screen_quantile(scratch, steps, BULK);
-    if (limit == 0)
+    struct spike_test lone = {SPIKE * screen_quantile(scratch, steps, BULK), 1};
+    if (lone.limit == 0)
         return;
 
-    double before = values[first];
-    size_t row = next_value(values, count, first + 1);
-    for (size_t next; (next = next_value(values, count, row + 1)) < count; row = next) {
-        double after = values[next];
-        if (values[row] > fmax(before, after) + limit || values[row] < fmin(before, after) - limit)
-            values[row] = NAN;
-        else
-            before = values[row];
-    }
+    size_t usual = steps;
+    for (double median = scratch[steps / 2]; median > 0 && scratch[usual - 1] > FENCE * median;)
+        usual--;
+    struct spike_test wide = {SPIKE * screen_quantile(scratch, usual, BULK),
+                              least(steps / 10 + 1, LONGEST_SPIKE)};
+    bool is_restless = (double)find_spikes(values, count, wide, false) > RESTLESS * (double)steps;
+    find_spikes(values, count, is_restless ? lone : wide, true);
 }
 
 /* Gives the number of stretches in which values were removed though they were near the last one

@@ -22,8 +22,8 @@ static inline void glitches_add(struct glitches *glitches, double length)
 double screen_quantile(double *values, size_t count, double share);
 
 /* Turns garbage into gaps (NaN), adds 1 to marks[row] for each such value, and adds the stretches
- * that they form to `glitches`. Garbage is far outside the bulk of the values, or a spike far from
- * both its neighbours. `scratch` holds 2 count numbers. */
+ * that they form to `glitches`. Garbage is far outside the bulk of the values, or a brief spike far
+ * from both its neighbours. `scratch` holds 2 count numbers. */
 void screen_garbage(double *values, size_t count, struct glitches *glitches, double *marks,
                     double *scratch);
 

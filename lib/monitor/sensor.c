@@ -5,8 +5,10 @@
 #define LEVEL_RATE 0.3
 #define TREND_RATE 0.005
 #define INTERVAL_RATE 0.1
+#define SLOW_INTERVAL 3.0
 #define ABSENCE 8.0     /* in usual intervals */
 #define PLAUSIBLE 0.1   /* of the reach: a change that an absence need not account for */
+#define RETURNED 0.5    /* of a jump: what is left of it when it counts as undone */
 #define ROUND_OFF 1e-12 /* of a reading */
 #define STEP_REACH 30.0 /* in resolutions, or in median steps of the seed */
 
@@ -26,6 +28,11 @@ bool sensor_is_absent(const struct sensor *sensor)
     return sensor->gap >= ABSENCE * sensor->interval;
 }
 
+double sensor_slowness(const struct sensor *sensor)
+{
+    return fmax(sensor->interval - SLOW_INTERVAL, 0);
+}
+
 double sensor_resolution(const struct sensor *sensor)
 {
     return fmax(fmax(sensor->step / sqrt(12), ROUND_OFF * sensor->magnitude), SCALE_FLOOR);
@@ -36,12 +43,24 @@ double sensor_change(const struct sensor *sensor, double value)
     return sensor_is_absent(sensor) ? NAN : value - sensor->level;
 }
 
+static double wild_change(const struct sensor *sensor)
+{
+    return fmax(sensor->reach, STEP_REACH * sensor_resolution(sensor));
+}
+
 bool sensor_is_wild(const struct sensor *sensor, double value)
 {
-    double change = fabs(sensor_change(sensor, value));
     if (sensor->reach == 0)
         return !isnan(value);
-    return change > sensor->reach && change > STEP_REACH * sensor_resolution(sensor);
+    return fabs(sensor_change(sensor, value)) > wild_change(sensor);
+}
+
+double sensor_wildness(const struct sensor *sensor, double value)
+{
+    double latest = isnan(value) && sensor->wild ? sensor->last : value;
+    if (sensor->reach == 0 || !sensor_is_wild(sensor, latest) || sensor_is_glitch(sensor, latest))
+        return 0;
+    return fabs(latest - sensor->level) / wild_change(sensor);
 }
 
 bool sensor_is_glitch(const struct sensor *sensor, double value)
@@ -69,12 +88,20 @@ void sensor_note_step(struct sensor *sensor, double change)
         sensor->step = size;
 }
 
-/* Holt's method. With the trend, a steady drift leaves no bias in the changes. */
+/* Holt's method. With the trend, a steady drift leaves no bias in the changes. A slow sensor has
+ * none, since an error in it would grow through every gap. */
+static void move_at_rate(struct sensor *sensor, double change, double rate, bool is_healthy)
+{
+    if (sensor_slowness(sensor) > 0)
+        sensor->trend = 0;
+    else if (is_healthy)
+        sensor->trend = clip(sensor->trend + TREND_RATE * change, INPUT_LIMIT);
+    sensor->level = clip(sensor->level + sensor->trend + rate * change, INPUT_LIMIT);
+}
+
 void sensor_move(struct sensor *sensor, double change, bool is_healthy)
 {
-    if (is_healthy)
-        sensor->trend = clip(sensor->trend + TREND_RATE * change, INPUT_LIMIT);
-    sensor->level = clip(sensor->level + sensor->trend + LEVEL_RATE * change, INPUT_LIMIT);
+    move_at_rate(sensor, change, LEVEL_RATE, is_healthy);
 }
 
 static void restart_level(struct sensor *sensor, double value)
@@ -83,13 +110,15 @@ static void restart_level(struct sensor *sensor, double value)
     sensor->trend = 0;
 }
 
+/* A slow sensor's value counts for the rows that it skipped. */
 static void move_level(struct sensor *sensor, double value, bool is_healthy)
 {
     double change = value - sensor->level;
+    double rate = 1 - pow(1 - LEVEL_RATE, 1 + sensor_slowness(sensor));
     if (sensor_is_absent(sensor) && fabs(change) >= PLAUSIBLE * sensor->reach)
         restart_level(sensor, value);
     else
-        sensor_move(sensor, change, is_healthy);
+        move_at_rate(sensor, change, rate, is_healthy);
 }
 
 /* The timing of a value, and its run. */
@@ -132,11 +161,22 @@ static void add_seed(struct sensor *sensor, double value)
     sensor->seeds = 0;
 }
 
+/* Jumps add up from the same origin, until one lands near it. */
+static void note_jump(struct sensor *sensor, double value)
+{
+    if (sensor->jump == 0)
+        sensor->origin = sensor->level;
+    double jump = value - sensor->origin;
+    sensor->jump = fabs(jump) < RETURNED * fabs(sensor->jump) ? 0 : jump;
+}
+
 /* A glitch leaves the level alone, and a lasting jump takes it along. */
 static void follow_wild(struct sensor *sensor, double value)
 {
     if (++sensor->wild <= fmax(sensor->patience, sensor->step ? WILD_PATIENCE : CONSTANT_PATIENCE))
         return;
+    if (sensor->step)
+        note_jump(sensor, value);
     sensor_note_step(sensor, value - sensor->level);
     restart_level(sensor, value);
     sensor->wild = 0;
@@ -163,6 +203,8 @@ bool sensor_follow(struct sensor *sensor, double value, bool is_healthy, bool ad
         move_level(sensor, value, is_healthy);
         sensor->wild = 0;
     }
+    if (sensor->jump != 0 && (sensor->level - sensor->origin) / sensor->jump < RETURNED)
+        sensor->jump = 0;
     if (adapts && value != sensor->last && sensor->run <= believable_run(sensor))
         sensor->longest_run = fmax(sensor->longest_run, sensor->run);
     count_value(sensor, value);
@@ -178,6 +220,7 @@ bool sensor_is_sound(const struct sensor *sensor)
            is_count(sensor->interval) && is_within(sensor->step, 0, VALUE_LIMIT) &&
            is_within(sensor->magnitude, 0, INPUT_LIMIT) &&
            is_within(sensor->reach, 0, SCALE_LIMIT) && is_count(sensor->wild) &&
+           fabs(sensor->origin) <= INPUT_LIMIT && fabs(sensor->jump) <= VALUE_LIMIT &&
            is_count(sensor->glitches.count) &&
            is_within(sensor->glitches.log_lengths, 0, TOTAL_LIMIT) && is_count(sensor->patience) &&
            is_count(sensor->run) && is_count(sensor->longest_run) && is_count(sensor->changes) &&

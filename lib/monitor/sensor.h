@@ -24,6 +24,9 @@ struct sensor {
     double reach; /* a value further than this from the level is wild; 0 if not yet known */
     double wild;  /* values in a row that have been */
 
+    /* The level before its last lasting jump, and the jump: 0 once the level is halfway back. */
+    double origin, jump;
+
     struct glitches glitches;
     double patience; /* wild values in a row that count as gaps; 0 unless glitches are its habit */
 
@@ -39,6 +42,9 @@ struct sensor {
 /* Whether its gap has gone on so long that its level is out of date. */
 bool sensor_is_absent(const struct sensor *sensor);
 
+/* The rows by which its usual interval is over three. A sensor is slow if that is above 0. */
+double sensor_slowness(const struct sensor *sensor);
+
 /* The least standard deviation that its rounding allows. */
 double sensor_resolution(const struct sensor *sensor);
 
@@ -47,6 +53,10 @@ double sensor_change(const struct sensor *sensor, double value);
 
 /* True for any value while its reach is unknown. */
 bool sensor_is_wild(const struct sensor *sensor, double value);
+
+/* The change over the least that is wild, or 0 if it is not wild or is a glitch. In a gap, the last
+ * value still counts. */
+double sensor_wildness(const struct sensor *sensor, double value);
 
 /* Whether the value is wild, and within its patience. */
 bool sensor_is_glitch(const struct sensor *sensor, double value);
@@ -57,7 +67,8 @@ double sensor_stuckness(const struct sensor *sensor, double value);
 /* Takes a change from one value to the next into `step`. */
 void sensor_note_step(struct sensor *sensor, double change);
 
-/* Moves the level as a value with this change would. Only a healthy row moves the trend. */
+/* Moves the level through a gap, by the change that was expected. Only a healthy row moves the
+ * trend. */
 void sensor_move(struct sensor *sensor, double change, bool is_healthy);
 
 /* Moves on by a row of the baseline. Its values are screened, so every one is believed. */

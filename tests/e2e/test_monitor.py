@@ -139,6 +139,14 @@ def long_glitches(rng, rows):
         rows[start:start + rng.integers(4, 9), 1] = -9999
 
 
+def near_glitches(share, length):
+    """15 deviations off: inside the fence for garbage, and often enough to set the usual step."""
+    def spoil(rng, rows):
+        is_bad = np.repeat(rng.random(len(rows)) < share, length)[:len(rows)]
+        rows[:2400][is_bad[:2400], 1] = -16 * rows[:, 1].std()
+    return pytest.param(spoil, id=f"near_glitches-{share}-{length}")
+
+
 def glitches_after_the_baseline(rng, rows):
     rows[500:][rng.random(len(rows) - 500) < 0.02, 3] = -9999
 
@@ -158,7 +166,8 @@ def moving_as_one(rng, rows):
 
 @pytest.mark.parametrize("spoil", [frequent_code, long_glitches, glitches_after_the_baseline,
                                    constant_until_after_the_baseline,
-                                   silent_until_the_baseline_ends, moving_as_one])
+                                   silent_until_the_baseline_ends, moving_as_one,
+                                   near_glitches(0.1, 1), near_glitches(0.06, 3)])
 def test_awkward_sensors_neither_blind_it_nor_keep_it_in_alarm(wire, spoil):
     healthy, named = [], []
     for seed in range(3):
@@ -170,3 +179,44 @@ def test_awkward_sensors_neither_blind_it_nor_keep_it_in_alarm(wire, spoil):
         healthy.append(alarms(replies[:-100]).mean())
         named += [reply["suspects"][:1] == [1] for reply in replies[-80:]]
     assert np.mean(healthy) < 0.08 and np.mean(named) > 0.9
+
+
+def with_a_cycle(rng, count):
+    cycle = 5 * np.sin(2 * np.pi * np.arange(count) / 200) + rng.normal(0, 0.05, count)
+    return np.column_stack([telemetry.noise(rng, count), cycle])
+
+
+@pytest.mark.parametrize("jump", [30, -30])
+def test_a_drifting_sensor_that_jumps_is_in_alarm_until_it_is_back(wire, rng, jump):
+    rows = with_a_cycle(rng, 2300)
+    rows[1000:2000, 5] += jump
+    replies = watch(wire, rows)
+    assert [reply["suspects"][:1] for reply in replies[605:1600]] == [[5]] * 995
+    assert alarms(replies[1700:]).mean() < 0.1
+
+
+@pytest.mark.parametrize("every, start", [(30, 600), (60, 1200), (200, 3000), (60, 6000)])
+def test_a_gross_fault_in_a_slow_sensor_is_laid_on_it(wire, rng, every, start):
+    rows = np.column_stack([telemetry.noise(rng, start + 90), rng.normal(size=start + 90)])
+    rows[start:, 5] += 1000
+    rows[np.arange(len(rows)) % every > 0, 5] = np.nan
+    assert [reply["suspects"][:1] for reply in watch(wire, rows)[-90:]] == [[5]] * 90
+
+
+@pytest.mark.parametrize("every", [10, 30])
+def test_a_slow_sensor_on_a_long_cycle_is_mostly_quiet(wire, every):
+    shares = []
+    for seed in range(4):
+        rows = telemetry.daily(np.random.default_rng(seed), 3000)
+        rows[np.arange(len(rows)) % every > 0, 0] = np.nan
+        shares.append(alarms(watch(wire, rows)).mean())
+    assert np.mean(shares) < 0.1
+
+
+@pytest.mark.parametrize("adapt", [False, True])
+def test_an_alarm_ends_when_all_the_sensors_fall_silent(wire, rng, adapt):
+    rows = telemetry.noise(rng, 600)
+    rows[500:, 0] += 20
+    rows[520:] = np.nan
+    states = alarms(watch(wire, rows, adapt=adapt))
+    assert states[110:120].all() and not states[145:].any()

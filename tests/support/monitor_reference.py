@@ -2,7 +2,8 @@
 
 It keeps every row with a weight, refits from those, and conditions on covariances one sensor at a
 time, where the library keeps sums and updates a precision. It leaves out the screening of the
-baseline, counters, habitual glitches and long gaps, so its baseline must be complete and clean."""
+baseline, counters, habitual glitches, slow sensors and long gaps, so its baseline must be complete
+and clean."""
 import numpy as np
 
 RATE, CLIP, SIZE = 0.1, 8, 0.55
@@ -85,7 +86,7 @@ class Monitor:
         self.step = np.where(steps > 0, steps, np.inf).min(axis=0)
         self.level, self.last = baseline_rows[0].copy(), baseline_rows[0].copy()
         self.trend, self.wild, self.run = np.zeros(self.n), np.zeros(self.n), np.ones(self.n)
-        self.longest_run = np.ones(self.n)
+        self.longest_run, self.origin, self.jump = np.ones(self.n), *np.zeros((2, self.n))
         self.memory, self.surprises, self.excursion = [], [], []
         self.evidence = np.zeros((3, self.n))  # shift, size and excess
         self.habit, self.allowance = np.zeros((3, self.n)), np.ones((2, self.n))
@@ -179,7 +180,11 @@ class Monitor:
         self.move(np.where(is_wild, np.nan, change))
         self.wild = np.where(seen, is_wild * (self.wild + 1), self.wild)
         jumps = self.wild > 3
+        self.origin = np.where(jumps & (self.jump == 0), self.level, self.origin)
         self.level[jumps], self.trend[jumps], self.wild[jumps] = x[jumps], 0, 0
+        left = self.level - self.origin
+        self.jump = np.where(jumps, left * (abs(left) >= abs(self.jump) / 2), self.jump)
+        self.jump[seen & (left * self.jump < self.jump**2 / 2)] = 0
         self.count_runs(x)
 
     def update(self, x):
@@ -188,11 +193,13 @@ class Monitor:
         expected, alone, left_out, filled, loss = self.model.judge(change, self.level)
         self.weigh(alone, left_out)
         run = np.where(seen, (x == self.last) * (self.run + 1), self.run)
-        stuckness = np.maximum(run / (4 * self.longest_run + 16), 1)
-        stuck = (stuckness > 1) * self.threshold * (1 + np.log(stuckness))
+        displaced = np.sign(self.jump) * (self.level - self.model.centre) / (3 * self.model.spread)
+        ratio = np.maximum(run / (4 * self.longest_run + 16), displaced).clip(1)
+        lone = (ratio > 1) * self.threshold * (1 + np.log(ratio))
         surprise = max((self.plain**4 + 3 * bool(self.alarm) * self.weights.max() ** 2) ** 0.25,
-                       stuck.max())
-        blame = np.sqrt(self.weights) + 100 * self.evidence[2] + stuck
+                       lone.max())
+        blame = np.sqrt(self.weights) + 100 * self.evidence[2] + lone
+        blame += (displaced > 1) * blame.max()
         is_alarm = surprise > self.threshold
         reply = {"state": "alarm" if is_alarm else "normal", "surprise": surprise, "loss": loss,
                  "threshold": self.threshold, "blame": blame, "expected": self.level + expected,
