@@ -4,6 +4,7 @@
 #include "lib/stages/centre.h"
 
 #include <cblas.h>
+#include <math.h>
 
 void statistics_mean(struct player *player, double *mean)
 {
@@ -40,5 +41,7 @@ enum matlunch_status statistics_project(struct player *player, const struct roun
         cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, count, k, n, 1, deviations, n,
                     player->axes, n, 0, report->fields[MATLUNCH_PROJECTION] + first * k, k);
     }
+    for (size_t i = 0; player->ledger->t == 0 && i < round->rows * k; i++)
+        report->fields[MATLUNCH_PROJECTION][i] = NAN; /* there is no mean yet */
     return MATLUNCH_OK;
 }

@@ -6,25 +6,37 @@
 #include "lib/stages/outliers.h"
 #include "lib/stages/stages.h"
 
+#include <cblas.h>
 #include <math.h>
 
-static struct running add_totals(struct running total, struct running other)
+static struct running add_totals(struct running total, struct running other, double factor)
 {
-    running_add(&total, 1, other.value);
-    running_add(&total, 1, other.residue);
+    running_add(&total, 1, factor * other.value);
+    running_add(&total, 1, factor * other.residue);
     return total;
 }
 
-static struct ledger add_ledgers(const struct ledger *own, const struct ledger *other)
+/* The other's losses cannot be charged again in this scale, so they grow as its variance does. */
+static struct ledger add_ledgers(const struct pair *pair)
 {
+    const struct ledger *own = pair->player->ledger, *other = pair->other->ledger;
     return (struct ledger){
         .t = own->t + other->t,
         .mass = own->mass + other->mass,
-        .total_loss = add_totals(own->total_loss, other->total_loss),
-        .linear_loss = add_totals(own->linear_loss, other->linear_loss),
-        .gap = add_totals(own->gap, other->gap),
+        .total_loss = add_totals(own->total_loss, other->total_loss, pair->growth),
+        .linear_loss = add_totals(own->linear_loss, other->linear_loss, pair->growth),
+        .gap = add_totals(own->gap, other->gap, pair->growth),
         .bound = NAN,
     };
+}
+
+/* Learned whole, the other's first row would have been about the shift away from the mean. */
+static double merged_reach(struct pair *pair)
+{
+    double reach = fmax(outliers_reach(pair->player), pair->stretch * outliers_reach(pair->other));
+    if (pair->player->ledger->t && pair->other->ledger->t)
+        reach = fmax(reach, cblas_dnrm2((int)pair->player->config->n, pair->shift, 1));
+    return fmin(reach, TOTAL_LIMIT);
 }
 
 /* Turns the pair's sum into the increment, and its shift into the merged mean. */
@@ -66,16 +78,14 @@ static enum matlunch_status merge(struct pair *pair, struct matlunch_error *erro
     if (player->config->half_life != pair->other->config->half_life)
         return REFUSE(error, MATLUNCH_INVALID,
                       "cannot merge: the two sessions differ in half_life");
-    struct ledger merged = add_ledgers(player->ledger, pair->other->ledger);
+    struct ledger merged = add_ledgers(pair);
+    bool is_centred = centre_mean(player);
+    double reach = is_centred ? merged_reach(pair) : 0;
     combine(pair, merged.mass);
     if (!is_within_limits(pair, &merged))
         return REFUSE(error, MATLUNCH_INVALID,
                       "cannot merge: the other session's trials are larger than this session's "
                       "settings allow");
-    bool is_centred = centre_mean(player);
-    double reach = is_centred ? fmax(outliers_reach(player),
-                                     fmin(pair->stretch * outliers_reach(pair->other), TOTAL_LIMIT))
-                              : 0;
 
     struct round round = {
         .rows = 1,

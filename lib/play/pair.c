@@ -84,6 +84,12 @@ static void convert(struct pair *pair, const size_t *order)
                     pair->spare[(row * n + index_in_other(order, j)) * width + part] *
                     (ratios[i] * ratios[j]);
     }
+    double before = 0, after = 0;
+    for (size_t i = 0; centre_mean(pair->player) && i < n; i++) {
+        before += pair->spare[index_in_other(order, i) * (n + 1)];
+        after += pair->sum[i * (n + 1)];
+    }
+    pair->growth = before > 0 ? after / before : 1;
     const double *own = centre_mean(pair->player), *given = centre_mean(pair->other);
     for (size_t i = 0; i < n; i++)
         pair->shift[i] = own ? given[index_in_other(order, i)] * ratios[i] - own[i] : 0;

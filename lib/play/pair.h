@@ -11,6 +11,7 @@ struct pair {
     double *spare;  /* a matrix */
     double *shift;  /* n: the other's mean less this one's; zeros unless centred */
     double stretch; /* the most by which the change of scale lengthens a row */
+    double growth;  /* the factor by which it multiplies the sum's trace */
 };
 
 /* Refuses two learners that do not fit, with `verb` in the message. Call pair_close either way. */

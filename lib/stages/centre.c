@@ -42,13 +42,18 @@ size_t centre_deviations(const struct player *player, const struct round *round,
     return count;
 }
 
-/* Moves the mean by a row's deviation from it, and returns the mass with that row. */
+/* Moves the mean by a row's deviation from it, and returns the mass with that row. With half_life a
+ * step that would round to nothing is one last bit, or the mean would stall short of a constant
+ * feature, whose scatter would in time be that round-off alone. */
 static double advance(const struct player *player, double mass, const double *deviation,
                       double *mean)
 {
     mass = player->keep * mass + 1;
     double share = 1 / mass;
     size_t n = player->config->n;
+    for (size_t i = 0; player->keep < 1 && i < n; i++)
+        if (deviation[i] != 0 && mean[i] + share * deviation[i] == mean[i])
+            mean[i] = nextafter(mean[i], copysign(INFINITY, deviation[i]));
 #pragma omp simd
     for (size_t i = 0; i < n; i++)
         mean[i] += share * deviation[i];

@@ -208,6 +208,22 @@ static void write_unknown(const struct matlunch_report *report, size_t n, size_t
     }
 }
 
+/* Collinear features share their ridges, so a row that breaks their relation has a blame that the
+ * drift of all of them moves, by up to N v' |drift| v. Such rows are rare: learning one ends it. */
+static bool drift_moves_blame(const struct player *player, size_t count)
+{
+    const struct distance *cache = cache_of(player);
+    size_t n = player->config->n;
+    for (const double *v = cache->solutions; v < cache->solutions + count * n; v += n) {
+        double effect = 0;
+        for (size_t i = 0; i < n; i++)
+            effect += v[i] * fabs(cache->drift[i]) * v[i];
+        if (player->ledger->mass * effect > (double)n)
+            return true;
+    }
+    return false;
+}
+
 /* False if the distance is not finite. The drift is taken off r_i as if feature i stood alone. */
 static bool write_row(const struct player *player, const double *z, const double *v, size_t row,
                       const struct matlunch_report *report)
@@ -248,6 +264,11 @@ static bool describe_rows(struct player *player, const struct round *round,
             for (size_t i = 0; i < n; i++)
                 z[i] = fabs(z[i]) > cache->limit[i] ? copysign(cache->limit[i], z[i]) : z[i];
         solve(cache, n, count);
+        if (for_blame && drift_moves_blame(player, count)) {
+            if (!factorise(player, true))
+                return false;
+            solve(cache, n, count);
+        }
         for (size_t row = 0; row < count; row++)
             if (!write_row(player, cache->deviations + row * n, cache->solutions + row * n,
                            first + row, report))

@@ -12,7 +12,7 @@ enum {
 
 struct measure {
     double distance;
-    double contributions[N];
+    double contributions[N], blame[N];
 };
 
 static struct measure measure(struct matlunch *learner, const double *x, bool learn)
@@ -20,7 +20,8 @@ static struct measure measure(struct matlunch *learner, const double *x, bool le
     struct measure result;
     struct matlunch_trial trial = play_trial(learner, MATLUNCH_X, x);
     struct matlunch_report report = {.fields = {[MATLUNCH_DISTANCE] = &result.distance,
-                                                [MATLUNCH_CONTRIBUTIONS] = result.contributions}};
+                                                [MATLUNCH_CONTRIBUTIONS] = result.contributions,
+                                                [MATLUNCH_BLAME] = result.blame}};
     assert_int_equal((learn ? matlunch_update : matlunch_score)(learner, &trial, &report, NULL),
                      MATLUNCH_OK);
     return result;
@@ -146,12 +147,52 @@ static void collinear_features_count_once(void **state)
     matlunch_free(learner);
 }
 
+/* Any one of the relation's features explains all of the distance. */
+static void a_broken_relation_is_blamed_on_its_features_alike(void **state)
+{
+    (void)state;
+    struct matlunch *learner = NEW_LEARNER("pca", .n = N);
+    struct draw draw = {3};
+    for (int t = 0; t < 200; t++) {
+        double x[N];
+        draw_correlated(&draw, x);
+        x[3] = x[0] + x[1];
+        measure(learner, x, true);
+        if (t <= N || t % 7)
+            continue;
+        x[3] += 0.5;
+        struct measure got = measure(learner, x, false);
+        double square = got.distance * got.distance;
+        for (size_t i = 0; i < N; i++)
+            assert_close(got.blame[i] / square, i != 2, 1e-4);
+    }
+    matlunch_free(learner);
+}
+
+static void a_feature_that_stops_moving_is_never_blamed(void **state)
+{
+    (void)state;
+    struct matlunch *learner = NEW_LEARNER("pca", .n = N, .half_life = 20);
+    struct draw draw = {4};
+    for (int t = 0; t < 3000; t++) {
+        double x[N];
+        draw_correlated(&draw, x);
+        x[0] = t < 50 ? x[0] : 0.1;
+        double blame = measure(learner, x, true).blame[0];
+        if (t > 500)
+            assert_close(blame, 0, 1e-4);
+    }
+    matlunch_free(learner);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_the_textbook_in_any_units),
         cmocka_unit_test(a_constant_that_moves_is_far_but_finite),
         cmocka_unit_test(collinear_features_count_once),
+        cmocka_unit_test(a_broken_relation_is_blamed_on_its_features_alike),
+        cmocka_unit_test(a_feature_that_stops_moving_is_never_blamed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

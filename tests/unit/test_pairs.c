@@ -78,6 +78,43 @@ static void a_shard_may_have_another_order_and_scale(void **state)
     matlunch_free(learner);
 }
 
+static void totals_are_merged_in_this_scale(void **state)
+{
+    (void)state;
+    struct matlunch *learner = NEW_LEARNER("pca", .n = 2);
+    struct matlunch *other = NEW_LEARNER("pca", .n = 2, .scale = (double[]){64, 64});
+    struct draw draw = {1};
+    struct matlunch_report alone, merged = {0};
+    for (int t = 0; t < 100; t++) {
+        double x[2];
+        draw_normals(&draw, 2, x);
+        alone = play_x(learner, x);
+        play_x(other, x);
+    }
+    assert_int_equal(matlunch_merge(learner, other, NULL, NULL), MATLUNCH_OK);
+    assert_int_equal(matlunch_predict(learner, &merged, NULL), MATLUNCH_OK);
+    assert_close(merged.totals.total_loss, 2 * alone.totals.total_loss, 1e-9);
+    assert_close(merged.totals.regret, 2 * alone.totals.regret, 1e-9);
+    matlunch_free(other);
+    matlunch_free(learner);
+}
+
+static void rows_of_shards_that_lie_far_apart_are_no_outliers(void **state)
+{
+    (void)state;
+    struct matlunch *learner = NEW_LEARNER("pca", .n = 2), *other = NEW_LEARNER("pca", .n = 2);
+    for (int t = 0; t < 20; t++) {
+        play_x(learner, (double[]){t % 2, 0});
+        play_x(other, (double[]){t % 2, 1e4});
+    }
+    assert_int_equal(matlunch_merge(learner, other, NULL, NULL), MATLUNCH_OK);
+    play_refused(learner, play_trial(learner, MATLUNCH_X, (double[]){0, 2e6}), MATLUNCH_OUTLIER,
+                 "1e+04");
+    assert_int_equal(play_x(learner, (double[]){0, 1e4}).totals.t, 41);
+    matlunch_free(other);
+    matlunch_free(learner);
+}
+
 static void a_mismatch_is_named_and_changes_nothing(void **state)
 {
     (void)state;
@@ -175,6 +212,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merged_shards_end_as_the_whole_would),
         cmocka_unit_test(a_shard_may_have_another_order_and_scale),
+        cmocka_unit_test(totals_are_merged_in_this_scale),
+        cmocka_unit_test(rows_of_shards_that_lie_far_apart_are_no_outliers),
         cmocka_unit_test(a_mismatch_is_named_and_changes_nothing),
         cmocka_unit_test(pure_states_compare_by_their_overlap),
         cmocka_unit_test(diagonal_sums_compare_by_their_closed_forms),

@@ -61,6 +61,8 @@ static void rows_are_described_before_they_are_learned(void **state)
     struct matlunch *learner = NEW_LEARNER("pca", .n = N, .k = K);
     double *rows = rows_draw(&(struct draw){1}, LEARNED + SCORED, N);
     struct description got;
+    describe(learner, rows, SCORED, false, &got);
+    assert_true(isnan(got.projection[0][0]) && isnan(got.projection[SCORED - 1][K - 1]));
     rows_learn(learner, rows, 20);
     for (size_t t = 20, size = 1; t < LEARNED; t += size, size = t == 100 ? 2 : 1) {
         describe(learner, rows + t * N, size, true, &got);
