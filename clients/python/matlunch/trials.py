@@ -6,11 +6,10 @@ import functools
 import itertools
 import math
 import sys
-from json.encoder import encode_basestring_ascii
 from typing import TYPE_CHECKING, Any, Callable, Iterable, NamedTuple, Sequence, Union
 
 from .layout import Layout, Names, is_labelled
-from .wire import DTYPES, Error, Request, encode_members
+from .wire import DTYPES, Error, Request, encode_members, to_json
 
 if TYPE_CHECKING:
     from .answers import Answers
@@ -94,7 +93,7 @@ def encode_label(y: Any) -> bytes:
 
 def encode_cursor(cursor: Any) -> bytes:
     if type(cursor) is str:
-        return b',"cursor":' + encode_basestring_ascii(cursor).encode()
+        return b',"cursor":' + to_json(cursor).encode()
     return encode_members(cursor=cursor)
 
 

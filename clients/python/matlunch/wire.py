@@ -125,7 +125,7 @@ def plain(value: Any) -> Any:
     return (value.astype(float, copy=False) if value.dtype.kind == "f" else value).tolist()
 
 
-_to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=plain).encode
+to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=plain).encode
 
 
 def encode_members(**members: Any) -> bytes:
@@ -134,7 +134,7 @@ def encode_members(**members: Any) -> bytes:
     for name, value in members.items():
         try:
             if value is not None:
-                text += f',"{name}":{_to_json(value)}'
+                text += f',"{name}":{to_json(value)}'
         except ValueError:
             raise Error("bad_request", f"{name} is {value}; it must be finite") from None
     return text.encode()
