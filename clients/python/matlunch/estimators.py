@@ -24,8 +24,9 @@ class PCA(IncrementalPCA):  # type: ignore[misc]
     n_components  None or the number of features gives them all
     client        the daemon that learns; by default a private one, from matlunch.local()
     session       the name under which other clients can use the model. `fit` replaces that session
-                  in one step, and `partial_fit` adds to it. By default the session is unnamed,
-                  and is deleted with the estimator.
+                  in one step, and `partial_fit` adds to it. The components then have the
+                  session's signs, not scikit-learn's. By default the session is unnamed, and is
+                  deleted with the estimator.
     whiten, copy, batch_size
                   as for IncrementalPCA. The result does not depend on the last two.
 
@@ -113,14 +114,18 @@ class PCA(IncrementalPCA):  # type: ignore[misc]
         if len(components) < k:
             last = np.linalg.qr(components.T, mode="complete")[0][:, -1]
             components, squares = np.vstack([components, last]), np.append(squares, rest)
-        largest = components[np.arange(k), np.abs(components).argmax(axis=1)]
+        if self.session is None:  # or the signs must be those that other clients project on
+            largest = components[np.arange(k), np.abs(components).argmax(axis=1)]
+            components = components * np.sign(largest)[:, None]
+        # Whitening divides by each variance, even one past the rank of the rows.
+        least = max(np.finfo(float).eps * squares[0], np.finfo(float).tiny)
 
         self.n_samples_seen_ = count
         self.mean_ = found["mean"][:n].copy()
         self.var_ = found["covariance"].diagonal()[:n].copy()
-        self.components_ = components * np.sign(largest)[:, None]
+        self.components_ = components.copy()
         self.singular_values_ = np.sqrt(squares)
-        self.explained_variance_ = squares / max(count - 1, 1)
+        self.explained_variance_ = np.maximum(squares, least) / max(count - 1, 1)
         self.explained_variance_ratio_ = squares / (self.var_.sum() * count or 1)
         left = min(count, n) - k
         self.noise_variance_ = rest / (count - 1) / left if left > 0 else 0.0

@@ -68,6 +68,14 @@ class Layout:
         if earlier.usual is not None and earlier.usual != self.names:
             self.usual = earlier.usual
 
+    def check_positions(self, other: Layout) -> None:
+        """The daemon pairs two sessions by position unless both have features."""
+        if self.names and other.names and self.names != other.names and not (
+                self.has_features and other.has_features):
+            raise Error("bad_request", f"sessions {self.session} and {other.session} learned other "
+                        "labels, or another order of them; open both with features to match them "
+                        "by name, or give export() to go by position")
+
     def arranged(self, member: str, values: Any, is_square: bool = False) -> Array:
         """Labelled values as an array in the session's order."""
         from . import arrays

@@ -306,6 +306,8 @@ class Session:
         whose reply is lost then raises "conflict", and is still not done twice."""
         if not isinstance(other, Session | str):
             return snapshot_bytes(other), 1
+        if isinstance(other, Session):
+            self._binding.layout.check_positions(other._binding.layout)
         link, name = (self._link, other) if isinstance(other, str) else (other._link, other.name)
         reply = link.call(encode("export", session=name))
         return bytes(reply["attachment"]), reply.t

@@ -112,3 +112,15 @@ def test_it_runs_from_a_pip_install(tmp_path):
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path / "site", text=True,
                           env={"PATH": str(BUILD)}, capture_output=True)
     assert (done.stdout, done.stderr) == ("[[5.]]\n", "")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_projects_as_other_clients_of_its_session_do(client, seed):
+    rows = np.random.default_rng(seed).normal(size=(100, 5))
+    ours = PCA(3, client, "s").fit(rows)
+    close(ours.transform(rows), client.open("s").score(rows, want="projection").projection)
+
+
+def test_whitening_more_features_than_rows_stays_finite():
+    white = PCA(whiten=True).fit_transform(np.random.default_rng(0).normal(size=(10, 30)))
+    close(white.std(axis=0, ddof=1), [1] * 9 + [0] * 21, 1e-5)

@@ -1,4 +1,5 @@
 """pandas objects are matched by label, as text, or refused."""
+import matlunch
 import numpy as np
 import pytest
 from test_python_client import ROWS, close, kt_density, refused
@@ -67,3 +68,13 @@ def test_mixed_types_and_missing_values(client, pd):
     for column in (pd.date_range("2024", periods=2), pd.date_range("2024", periods=2, tz="UTC"),
                    ["on", "off"], pd.to_timedelta([1, 2])):
         assert "column 'c'" in refused("bad_request", session.learn, frame.assign(c=column)).message
+
+
+def test_sessions_that_learned_other_labels_are_not_paired_by_position(client, frame):
+    one, same, other = (client.open(name, "pca", n=4) for name in ("one", "same", "other"))
+    for session, rows in (one, frame), (same, frame), (other, frame[sorted(frame.columns)]):
+        session.learn(rows)
+    for pair in one.merge, one.compare:
+        with pytest.raises(matlunch.Error, match="features"):
+            pair(other)
+    assert one.merge(same).t == 120
