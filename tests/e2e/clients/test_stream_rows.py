@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from matlunch.cli.stream.standardize import deviations
+from matlunch.cli.reading.table import Block
+from matlunch.cli.stream.standardize import settle
 from tables import KT, PCA, as_csv, column, read_csv, summary
 from test_python_client import ROWS, close, kt_density
 
@@ -171,6 +172,31 @@ def test_deviations_are_those_of_the_clean_rows_however_they_are_cut(seed):
     rows[50, 4] = 1  # far out when it comes, and ordinary in the end
     rows, wild = (rows + 1000) * units, rng.choice(np.arange(60, 900), 6, replace=False)
     rows[wild, rng.integers(4, size=6)] *= -10
-    blocks = np.split(rows, np.unique(rng.integers(1, 900, 5)))
-    close(deviations(blocks, 5, False) / np.delete(rows, wild, axis=0).std(axis=0), np.ones(5))
-    close(deviations(blocks, 5, True) / rows.std(axis=0), np.ones(5))
+    cuts = np.split(np.arange(900), np.unique(rng.integers(1, 900, 5)))
+    blocks = [Block(lines, rows[lines], None, None, 0) for lines in cuts]
+    reading = settle(lambda: blocks, 5, False)
+    assert [line for line, _ in reading.outliers] == sorted(wild)
+    close(reading.deviations / np.delete(rows, wild, axis=0).std(axis=0), np.ones(5))
+    close(settle(lambda: blocks, 5, True).deviations / rows.std(axis=0), np.ones(5))
+
+
+@pytest.mark.parametrize("glitches", [[300], [700], [1500], [1e5], [700, 1500], [700, 1e7]])
+def test_the_rows_that_are_learned_have_unit_variance(run, client, data, glitches):
+    """Some are outliers in their column, but not in a row of 30."""
+    rows = np.random.default_rng(0).normal(size=(1000, 30))
+    rows[[500, 800][:len(glitches)], 7] = glitches
+    data.write_text(as_csv(rows, ""))
+    run("stream", data, *PCA, "--standardize", "--outliers", "skip")
+    close(client.open("s").predict("covariance").covariance.diagonal(), np.ones(30))
+
+
+@pytest.mark.parametrize("outliers, last", [("stop", 101), ("stop", None), ("skip", None)])
+def test_no_scale_is_set_without_rows_that_may_yet_be_learned(run, client, data, outliers, last):
+    rows = ROWS.copy()
+    rows[100:last, 2] += 1e4
+    data.write_text(as_csv(rows))
+    command = ("stream", data, *PCA, "--standardize", "--outliers")
+    refusal = run(*command, outliers, status=1).stderr
+    assert re.search("line 102: .* in c.* --outliers learn", refusal)
+    run(*command, "learn")
+    close(client.stats("s")["config"]["scale"] / rows.std(axis=0), np.ones(4))

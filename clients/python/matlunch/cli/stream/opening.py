@@ -87,9 +87,8 @@ def open_session(client: Client, job: Job, table: Table, exists: bool) -> Sessio
     features = None if exists or is_square(job, table) else table.features()
     settings["features" if features else "n"] = features or n
     if flags.standardize and not exists:
-        from .standardize import deviations
-        settings["scale"] = deviations((block.values for block in table.preview()),
-                                       len(table.used), flags.outliers == "learn")
+        from .standardize import scale_for
+        settings["scale"] = scale_for(table, flags.outliers)
     elif flags.standardize and not job.config.get("scale"):
         raise Failure(Status.CONFLICT, f"session {flags.session} was made without --standardize, "
                                        "and its units cannot change; make a new session")
