@@ -214,7 +214,7 @@ def test_a_row_that_is_corrected_before_its_outcome_is_forecast_again(run, clien
 def test_rows_learned_without_keys_are_not_learned_again_with_them(run, client, tmp_path):
     (tmp_path / "days.csv").write_text(dated(forecasts(20), "y,a,b,c"))
     run("stream", "days.csv", *BLEND, "--delay", "2")
-    assert "--append" in run("stream", "days.csv", *BLEND, "--key", "when", status=5).stderr
+    assert "--new-keys" in run("stream", "days.csv", *BLEND, "--key", "when", status=5).stderr
     assert client.stats("s").t == 20
 
 
@@ -233,7 +233,40 @@ def test_keys_that_a_spreadsheet_has_rewritten_are_not_learned_again(run, client
     (tmp_path / "days.csv").write_text(text := text.replace("2024-01-01T", "1/1/2024 "))
     assert "other keys" in run(*command, status=5).stderr
     assert "other keys" in run("stream", "-", *command[2:], input=text, status=5).stderr
+    assert "other keys" in run(*command, "--output", "o.csv", "--append", status=5).stderr
     assert client.stats("s").t == 5
+    run(*command, "--new-keys")
+    assert client.stats("s").t == 10
+
+
+def test_rewritten_keys_are_noticed_when_the_models_have_changed_too(run, client, tmp_path):
+    rows, command = forecasts(20), ("stream", "days.csv", *BLEND, "--key", "when")
+    (tmp_path / "days.csv").write_text(dated(rows[:, :3], "y,a,b"))
+    run(*command)
+    run("amend", "s", "--add", "c")
+    (tmp_path / "days.csv").write_text(dated(rows, "y,a,b,c").replace("2024-01-01T", "1/1/2024 "))
+    assert "other keys" in run(*command, status=5).stderr
+    assert client.stats("s").t == 20
+
+
+def test_a_forecast_that_only_rises_is_no_id(run):
+    rng, days = np.random.default_rng(0), np.arange(60.0)
+    trend = 100 + 3 * days
+    rows = np.column_stack([rng.normal(trend, 8), trend, rng.normal(trend, 20), days])
+    command, text = ("stream", "-", *BLEND), as_csv(rows, "y,trend,rough,day\n")
+    assert run(*command, input=text, status=3).stderr.endswith("add: --ignore day\n")
+    assert "trend" in summary(run(*command, "--ignore", "day", input=text).stdout)["best model"]
+
+
+@pytest.mark.parametrize("first_note", [450, 500])
+def test_notes_in_a_column_that_began_empty_lose_no_row(run, client, tmp_path, first_note):
+    header, *lines = pump().splitlines()
+    lines = [f"{line},{f'ticket {row}' * (first_note <= row < 560)}\n"
+             for row, line in enumerate(lines)]
+    for count in 420, 700:
+        (tmp_path / "log.csv").write_text(f"{header},note\n" + "".join(lines[:count]))
+        done = run("stream", "log.csv", *MONITOR, "--resume")
+    assert client.stats("s").t == 700 and "suspects bar" in done.stdout
 
 
 DAYS = [f"day {day},{line}\n" for day, line in enumerate(as_csv(forecasts(50), "").split())]
@@ -273,7 +306,7 @@ def test_an_older_file_is_not_learned_again(client, daily):
         assert (client.stats("s").t, client.stats("s")["pending"]) == (40, 0)
     daily(DAYS[30:35])
     daily(DAYS[38:45])
-    daily(DAYS[45:], "--append")
+    daily(DAYS[45:], "--new-keys")
     assert client.stats("s").t == 50
 
 

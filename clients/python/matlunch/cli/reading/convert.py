@@ -25,6 +25,7 @@ CODES = [-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -9999, -9999.9, -99
          -999999, -9999999]
 ADVICE_CELLS = 1_000_000  # how far past a fault a file is read, to make the advice complete
 PIPE_ROWS = 100           # a pipe that begins slowly is judged again up to this row
+NOTES_ROWS = 10           # so many with no number show that a column's text is no stray word
 
 
 class Converter:
@@ -38,6 +39,7 @@ class Converter:
         self._advice = Advice(source, self.columns, needs)
         self._suspects = in_both_precisions([] if "none" in self.notation.words else CODES)
         self._is_code: dict[tuple[int, complex], bool] = {}
+        self._has_numbers: dict[int, bool] = {}
         self._all = list(range(source.width))
         self._rows = self.skipped = 0
         self.gaps: Counter[int] = Counter()    # in the rows skipped
@@ -83,7 +85,8 @@ class Converter:
         used, sample = self.columns.used, self._sample
         if len(sample) < 4 or self.columns.chosen or self._needs.known is not None:
             return
-        rising = [at for at in used if only_rises(map(itemgetter(at), sample), self.notation)]
+        rising = [at for at in used if only_rises(map(itemgetter(at), sample), self.notation)
+                  and not self._forecasts_target(at)]
         if rising and (len(rising) < len(used) or len(sample) > 7):
             if len(used) - len(rising) >= self._needs.fewest_columns:
                 self._advice.ignored.update(rising)
@@ -91,6 +94,15 @@ class Converter:
             self._advice.add("rising", line, rising[0], "this only rises or only falls, as an id, "
                              f"a counter or a time does{others} (to keep a measurement, pass "
                              f"--columns {self.columns.spelled(used)})")
+
+    def _forecasts_target(self, column: int) -> bool:
+        """Whether it is mostly within half the target's range of the target, as no id would be."""
+        read = ((self.notation.read(cells[column]), self.notation.read(cells[at]))
+                for cells in self._sample for at in self.columns.target)
+        pairs: list[Any] = [pair for pair in read if set(map(type, pair)) == {float}]
+        targets = [y for _, y in pairs] or [0]
+        near = (max(targets) - min(targets)) / 2
+        return 2 * len([x for x, y in pairs if abs(x - y) < near]) > len(pairs)
 
     def time_order(self) -> tuple[str, int]:
         """The sample's backwardness, and the column that shows it."""
@@ -204,6 +216,8 @@ class Converter:
         value, advice = self.notation.read(cell), self._advice
         if value is None:
             return math.nan
+        if isinstance(value, str) and kind(value) == "text" and self._holds_notes(column):
+            return math.nan
         if isinstance(value, str) or cmath.isinf(value):
             self._not_a_number(line, column, str(cell).strip())
             return 0
@@ -218,6 +232,16 @@ class Converter:
             advice.add("complex", line, column, f"{excerpt(str(cell))} is complex", "--space",
                        "complex")
         return value
+
+    def _holds_notes(self, column: int) -> bool:
+        """Where gaps are allowed, a column that starts empty is used, in case it is a sensor that
+        will wake. If text comes instead, that is no reading."""
+        if not self._needs.gaps or column in self.columns.target or len(self._sample) < NOTES_ROWS:
+            return False
+        if column not in self._has_numbers:
+            self._has_numbers[column] = any(
+                kind(cells[column]) not in ("missing", "text") for cells in self._sample)
+        return not self._has_numbers[column]
 
     def _stands_apart(self, column: int, code: complex) -> bool:
         """It does not if the column's sample has more values of its size than copies of it."""

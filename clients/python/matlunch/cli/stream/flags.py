@@ -75,6 +75,8 @@ def declare(parser: ArgumentParser) -> None:
         help="blend: backtest with outcomes that come this many rows late")
     add("--key", metavar="COL", help="blend: name each forecast by this column, and learn its "
         "outcome in the first run that finds one")
+    add("--new-keys", action="store_true",
+        help="with --key: take every unknown key as new, even if its row seems learned")
 
     add = parser.add_argument_group("the results").add_argument
     add("--want", type=names, action="extend", metavar="FIELD,...", help=", ".join(FIELDS))
@@ -103,6 +105,8 @@ def check(flags: Namespace) -> None:
                 raise refuse(f"{flag(one)} does not go with {flag(other)}")
     if flags.session is None and any(is_given(flags, name) for name in ON_A_SESSION):
         raise refuse("--resume, --append, --shared and --score-only need --session")
+    if flags.new_keys and not flags.key:
+        raise refuse("--new-keys needs --key")
     if flags.learner is None and (flags.session is None or flags.local):
         raise refuse("choose a learner, such as --learner monitor, blend or pca")
     if flags.json and flags.output and inherited(flags.output) == 1:

@@ -32,7 +32,8 @@ class Job(abc.ABC):
 
     def mismatch_advice(self, unknown: list[str], missing: list[str]) -> str:
         """For a file whose columns are not the session's features."""
-        return "; leave a column out with --ignore" * bool(unknown)
+        return ("; leave a column out with --ignore" * bool(unknown)
+                + "; to do without one of its features, make a new session" * bool(missing))
 
     def begin(self, session: Session, table: Table, names: list[str]) -> None:
         self.session, self.table, self.names, self.config = session, table, names, session.config

@@ -40,7 +40,7 @@ class BlendJob(Job):
         words = ["matlunch", "amend", self.flags.session]
         for flag, experts in ("--add", unknown), ("--retire", missing):
             words += [flag, ",".join(experts)] * bool(experts)
-        return (f"{super().mismatch_advice(unknown, missing)}; if the models have changed, run: "
+        return (f"{super().mismatch_advice(unknown, [])}; if the models have changed, run: "
                 f"{shlex.join(words)}")
 
     def player(self) -> Player:

@@ -18,17 +18,19 @@ from .player import Answer, Player, is_refusal
 from .vocabulary import of_prediction
 
 REMEMBERED = 10_000  # observed keys that a session refuses to forecast again
-KEY_CURSOR = re.compile(r"keys rows=(\d+) first=(\w+) top=(\d+) last=(\w+) digest=(\d+)")
+KEY_CURSOR = re.compile(r"keys rows=(\d+) first=(\w+) top=(\d+) last=(\w+) digest=(\d+) y=(\d*)")
+TELLING_CHANGES = 8  # so many in the outcomes, and the same ones in another file are no coincidence
 
 
 class Mark(NamedTuple):
     """A row's place in its file. The cursor holds that of the furthest row observed."""
 
-    rows: int = 0     # up to this one
-    first: str = ""   # the fingerprint of the first row's key
-    top: str = ""     # the digest of the first row's forecasts
-    last: str = ""    # the fingerprint of this row's key
-    digest: str = ""  # of all the forecasts up to here
+    rows: int = 0       # up to this one
+    first: str = ""     # the fingerprint of the first row's key
+    top: str = ""       # the digest of the first row's forecasts
+    last: str = ""      # the fingerprint of this row's key
+    digest: str = ""    # of all the forecasts up to here
+    outcomes: str = ""  # the same of the outcomes, which a change of models leaves alone; or empty
 
 
 Marked = Iterator[tuple[Row, Mark]]
@@ -129,13 +131,13 @@ class KeyedPlayer(LatePlayer):
     def __init__(self, flags: Namespace, session: Session, table: Table) -> None:
         super().__init__(flags, session, table)
         match = KEY_CURSOR.fullmatch(session.cursor or "")
-        if not (match or flags.append):
+        if not (match or flags.new_keys):
             self.refuse_used_session("It was last fed without --key, so it cannot tell which rows "
-                                     "it knows. Use a new session or, if all are new, --append")
+                                     "it knows. Use a new session or, if all are new, --new-keys")
         self._stored = Mark(int(match[1]), *match.groups()[1:]) if match else Mark()
         self._history = range(0)  # as places in this file, from 1
         self._furthest = 0
-        self._may_be_old = session.t > REMEMBERED and not flags.append
+        self._may_be_old = session.t > REMEMBERED and not flags.new_keys
         self._recent: OrderedDict[str, int] = OrderedDict()  # the lines of the latest keys
         self._open: deque[tuple[str, float]] = deque(maxlen=10)
         self._known, self._revised = 0, list[int]()
@@ -184,11 +186,14 @@ class KeyedPlayer(LatePlayer):
 
     @staticmethod
     def _marked(rows: Iterator[Row], table: Table) -> Marked:
-        first, top, digest = "", "", 0
+        first, top, digest, outcomes, changes, label = "", "", 0, 0, 0, None
         for place, row in enumerate(rows, 1):
             key, digest = fingerprint(table.key(row.cells)), zlib.crc32(row.values, digest)
             first, top = first or key, top or str(digest)
-            yield row, Mark(place, first, top, key, str(digest))
+            outcomes = zlib.crc32(b"%a" % row.label, outcomes)
+            changes, label = changes + (row.label != label), row.label
+            yield row, Mark(place, first, top, key, str(digest),
+                            str(outcomes) if changes >= TELLING_CHANGES else "")
 
     def _located(self, rows: Marked) -> Marked:
         """Finds the cursor's row. A file that starts as before has only grown, and any other is
@@ -213,12 +218,13 @@ class KeyedPlayer(LatePlayer):
                 self._furthest = mark.rows
                 self._history = range(mark.rows - stored.rows + 1, mark.rows - REMEMBERED // 2 + 1)
                 return
-            is_same |= mark.rows == stored.rows > 1 and mark.digest == stored.digest
-        if is_same and not self.flags.append:
+            is_same |= mark.rows == stored.rows > 1 and (
+                mark.digest == stored.digest or mark.outcomes == stored.outcomes != "")
+        if is_same and not self.flags.new_keys:
             raise Failure(Status.CONFLICT, f"session {self.session.name} has learned the first "
                           f"{stored.rows:,} rows of {self.table.file.name} under other keys, as "
                           "when a spreadsheet rewrites dates. Spell the keys as before, or if the "
-                          "rows are new, pass --append")
+                          "rows are new, pass --new-keys")
 
     def _refuse_if_unknown(self, key: str, row: Row) -> None:
         """Once keys have been forgotten, only a known first outcome shows that a file is recent."""
@@ -228,7 +234,7 @@ class KeyedPlayer(LatePlayer):
             raise Failure(Status.CONFLICT, f"{self.table.file.name}, {self.table.where(row.line)}: "
                           f"session {self.session.name} remembers only its last {REMEMBERED:,} "
                           f'keys, so it may have learned "{key}" long ago. If this file has no '
-                          "rows that old, pass --append; otherwise leave them out with "
+                          "rows that old, pass --new-keys; otherwise leave them out with "
                           "--drop-lines")
 
     def _forecast(self, key: str, row: Row, want: list[str]) -> Reply | None:
@@ -242,7 +248,7 @@ class KeyedPlayer(LatePlayer):
 
     def _observe(self, key: str, row: Row, mark: Mark, want: list[str]) -> Reply | None:
         """None if the key does not wait. A session that is gone fails at the next other request."""
-        cursor = "keys rows=%d first=%s top=%s last=%s digest=%s" % mark
+        cursor = "keys rows=%d first=%s top=%s last=%s digest=%s y=%s" % mark
         return unless("not_found", lambda: self.session.observe(
             key, row.label, want=of_prediction(want),
             cursor=cursor if mark.rows > self._furthest else None))
