@@ -79,8 +79,7 @@ void watch_judge(struct watch *watch)
         most_lone = fmax(most_lone, lone);
         most_blame = fmax(most_blame, verdict->blame[i]);
     }
-    /* A displaced level spoils the others' forecasts in every row, even those that it has a gap in.
-     */
+    /* A displaced level spoils the others' forecasts in every row, even during its gaps. */
     for (size_t i = 0; i < watch->n; i++)
         verdict->blame[i] += displacement(watch, i) > 1 ? most_blame : 0;
     verdict->plain_surprise = sqrt(sqrt(squares));
