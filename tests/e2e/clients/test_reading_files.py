@@ -484,3 +484,46 @@ def test_memory_does_not_grow_with_the_file(table):
         tracemalloc.stop()
         return most
     assert peak(9000) < 1.2 * peak(3500)
+
+
+@pytest.mark.parametrize("cells, flags", [
+    (["", "pump swapped", ""], None), (["", "1.5 hours", ""], "--missing='1.5 hours'"),
+    (["bank holiday"], "--missing='bank holiday'"), (["900 kPa"] * 3, "--missing='900 kPa'"),
+    (["1", "fault", "3"], "--missing=fault")])
+def test_text_is_a_gap_unasked_only_as_a_note_in_a_column_that_starts_empty(table, cells, flags):
+    content = "a,b,c\n" + "".join(f"{a},{b},{c}\n" for (a, b), c in zip(ROWS, cells))
+    needs = GAPS._replace(known=NAMES)
+    assert not flags or advice(table, content, "", needs) == flags
+    assert [row[:2] for row in values_of(table(content, flags or "", needs))] == ROWS[:len(cells)]
+
+
+@pytest.mark.parametrize("margin, label", [(",", "Total"), ("", "Total 2024:")])
+def test_totals_are_found_beside_a_margin_or_a_year(table, margin, label):
+    lines = dated((32, f"{label},600,600")).splitlines(keepends=True)
+    assert advice(table, "".join(margin + line for line in lines)) == "--drop-lines 32"
+
+
+def test_names_that_repeat_win_over_merged_titles(table):
+    content = ",North,,South,\n" + text("day,t,p,t,p", "2024-01-{i:02},{a},{b},{b},{a}")
+    assert table(content).features() == ["t", "p", "t#4", "p#5"]
+
+
+def test_a_list_of_changing_length_is_left_out_and_no_row_is(table, tmp_path, capsys):
+    content = "".join(json.dumps({"ids": [7] * (1 + i % 2), "tags": ["a"], "v": row}) + "\n"
+                      for i, row in enumerate(ROWS))
+    assert values_of(table(content, advice(table, content))) == ROWS
+    inspect.run(parse(tmp_path / "data"))
+    assert "--ignore" in capsys.readouterr().out
+
+
+@pytest.mark.full
+def test_a_formula_with_no_stored_value_is_not_called_a_gap(table):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for row in NAMES, *([*row, "=A2*2"] for row in ROWS):
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    with pytest.raises(Failure, match="cell C2: this formula has no stored value"):
+        table(file.getvalue(), "", GAPS)
+    assert values_of(table(file.getvalue(), "--ignore c")) == ROWS

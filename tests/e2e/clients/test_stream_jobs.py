@@ -215,7 +215,10 @@ def test_rows_learned_without_keys_are_not_learned_again_with_them(run, client, 
     (tmp_path / "days.csv").write_text(dated(forecasts(20), "y,a,b,c"))
     run("stream", "days.csv", *BLEND, "--delay", "2")
     assert "--new-keys" in run("stream", "days.csv", *BLEND, "--key", "when", status=5).stderr
-    assert client.stats("s").t == 20
+    for outcome in "", 2:
+        run("stream", "-", *BLEND, "--key", "when", input=f"when,y,a,b,c\nnext,{outcome},1,2,3\n")
+    assert "without --key" in run("stream", "days.csv", *BLEND, "--key", "when", status=5).stderr
+    assert client.stats("s").t == 21
 
 
 def test_no_projection_is_written_before_there_are_components(run, tmp_path):
@@ -256,6 +259,13 @@ def test_a_forecast_that_only_rises_is_no_id(run):
     command, text = ("stream", "-", *BLEND), as_csv(rows, "y,trend,rough,day\n")
     assert run(*command, input=text, status=3).stderr.endswith("add: --ignore day\n")
     assert "trend" in summary(run(*command, "--ignore", "day", input=text).stdout)["best model"]
+
+
+def test_an_id_on_the_scale_of_the_target_is_no_forecast(run):
+    days = np.arange(1.0, 366)
+    load = 200 + 150 * np.sin(days / 9)
+    text = as_csv(np.column_stack([load, load + 1, days]), "y,a,id\n")
+    assert run("stream", "-", *BLEND, input=text, status=3).stderr.endswith("add: --ignore id\n")
 
 
 @pytest.mark.parametrize("first_note", [450, 500])
@@ -301,7 +311,7 @@ def test_an_older_file_is_not_learned_again(client, daily):
     daily(DAYS[:15])
     daily(DAYS[15:40])
     for older in forgotten(DAYS[:15]), forgotten(DAYS[:15]) + DAYS[15:]:
-        with pytest.raises(Failure, match="long ago"):
+        with pytest.raises(Failure, match="only its last"):
             daily(older)
         assert (client.stats("s").t, client.stats("s")["pending"]) == (40, 0)
     daily(DAYS[30:35])

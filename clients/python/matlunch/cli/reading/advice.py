@@ -26,6 +26,7 @@ class Advice:
         self.last_lines: dict[int, int] = {}  # of rows that span several
         self.ignored: set[int] = set()
         self.words: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        self.uneven: dict[range, list[int]] = defaultdict(list)  # an array's lines of other lengths
         self.incomplete: dict[int, list[int]] = defaultdict(list)  # the columns that a line lacks
 
     def add(self, sort: str, line: int, column: int | None, cause: str, flag: str = "",
@@ -46,8 +47,8 @@ class Advice:
             count < len(self._columns.used) or needs.all_gaps))
 
     def _place_words(self, rows: int) -> None:
-        """A column of many words is left out. A word that recurs is a code for a gap, and so is
-        one in a log, where it will recur, unless its row is all words."""
+        """A column of many words is left out. A word that recurs is a code for a gap. Unless its
+        row is all words, so is one in a log, where it will recur, and any if gaps are allowed."""
         is_log = self._source.file.live or self._needs.whole_lines_after is not None
         on_line = Counter(line for words in self.words.values() for lines in words.values()
                           for line in lines)
@@ -56,15 +57,24 @@ class Advice:
             if len(words) > 3 and 10 * count > rows or count == rows > 3:
                 self.ignored.add(column)
                 continue
+            takes_gaps = self._needs.gaps and column not in self._columns.target
             for word, lines in words.items():
-                recurs = len(lines) > 1 or is_log and word.isalpha() and (
+                is_gap = len(lines) > 1 or (takes_gaps or is_log and word.isalpha()) and (
                     on_line[lines[0]] < max(len(self._columns.used), 2))
-                if recurs and word.isprintable() and not {",", '"'} & set(word):
+                if is_gap and word.isprintable() and not {",", '"'} & set(word):
                     self.flags["--missing"][word] = None
                     for line in lines:
                         self.incomplete[line].append(column)
                 else:
                     self.dropped.update(lines)
+
+    def _place_arrays(self, rows: int) -> None:
+        """One whose length often changes is a list, not a vector, unless there is nothing else."""
+        for columns, lines in self.uneven.items():
+            if 1 < len(lines) > rows / 10 and set(self._columns.used) - set(columns):
+                self.ignored.update(columns)
+            else:
+                self.dropped.update(lines)
 
     def _sparse_columns(self, gaps: list[list[int]], rows: int) -> list[int]:
         """Of those that lack over a tenth, the ones without which the most values are kept."""
@@ -86,6 +96,7 @@ class Advice:
 
         flags, needs = self.flags, self._needs
         self._place_words(rows)
+        self._place_arrays(rows)
         if needs.gap_flag and not needs.gaps and gaps():
             flags[needs.gap_flag], needs = {}, needs._replace(gaps=True)
         if not needs.gaps and 2 * len(gaps()) > rows > 3:

@@ -25,7 +25,6 @@ CODES = [-99, -99.9, -99.99, -999, -999.25, -999.9, -999.99, -9999, -9999.9, -99
          -999999, -9999999]
 ADVICE_CELLS = 1_000_000  # how far past a fault a file is read, to make the advice complete
 PIPE_ROWS = 100           # a pipe that begins slowly is judged again up to this row
-NOTES_ROWS = 10           # so many with no number show that a column's text is no stray word
 
 
 class Converter:
@@ -39,7 +38,7 @@ class Converter:
         self._advice = Advice(source, self.columns, needs)
         self._suspects = in_both_precisions([] if "none" in self.notation.words else CODES)
         self._is_code: dict[tuple[int, complex], bool] = {}
-        self._has_numbers: dict[int, bool] = {}
+        self._is_for_notes: dict[tuple[int, int], bool] = {}  # by column and size of the sample
         self._all = list(range(source.width))
         self._rows = self.skipped = 0
         self.gaps: Counter[int] = Counter()    # in the rows skipped
@@ -96,13 +95,12 @@ class Converter:
                              f"--columns {self.columns.spelled(used)})")
 
     def _forecasts_target(self, column: int) -> bool:
-        """Whether it is mostly within half the target's range of the target, as no id would be."""
+        """Whether it is nearer to the target than the target's own mean is, as no id would be."""
         read = ((self.notation.read(cells[column]), self.notation.read(cells[at]))
                 for cells in self._sample for at in self.columns.target)
         pairs: list[Any] = [pair for pair in read if set(map(type, pair)) == {float}]
-        targets = [y for _, y in pairs] or [0]
-        near = (max(targets) - min(targets)) / 2
-        return 2 * len([x for x, y in pairs if abs(x - y) < near]) > len(pairs)
+        mean = sum(y for _, y in pairs) / max(len(pairs), 1)
+        return bool(sum(abs(x - y) - abs(mean - y) for x, y in pairs) < 0)
 
     def time_order(self) -> tuple[str, int]:
         """The sample's backwardness, and the column that shows it."""
@@ -216,8 +214,8 @@ class Converter:
         value, advice = self.notation.read(cell), self._advice
         if value is None:
             return math.nan
-        if isinstance(value, str) and kind(value) == "text" and self._holds_notes(column):
-            return math.nan
+        if isinstance(value, str) and value[0].isalpha() and self._holds_notes(column):
+            return math.nan  # but 900 kPa may be a reading
         if isinstance(value, str) or cmath.isinf(value):
             self._not_a_number(line, column, str(cell).strip())
             return 0
@@ -235,13 +233,11 @@ class Converter:
 
     def _holds_notes(self, column: int) -> bool:
         """Where gaps are allowed, a column that starts empty is used, in case it is a sensor that
-        will wake. If text comes instead, that is no reading."""
-        if not self._needs.gaps or column in self.columns.target or len(self._sample) < NOTES_ROWS:
-            return False
-        if column not in self._has_numbers:
-            self._has_numbers[column] = any(
-                kind(cells[column]) not in ("missing", "text") for cells in self._sample)
-        return not self._has_numbers[column]
+        will wake. If the sample has no number in it, it may as well be for notes."""
+        if (place := (column, len(self._sample))) not in self._is_for_notes:
+            kinds = [kind(cells[column]) for cells in self._sample]
+            self._is_for_notes[place] = kinds[:1] == ["missing"] and "number" not in kinds
+        return self._needs.gaps and column not in self.columns.target and self._is_for_notes[place]
 
     def _stands_apart(self, column: int, code: complex) -> bool:
         """It does not if the column's sample has more values of its size than copies of it."""
@@ -256,14 +252,15 @@ class Converter:
         advice, mark, found = self._advice, self.notation.mark, kind(text)
         member = next((each for each in self._source.arrays.values() if column in each), None)
         if member and text.startswith("["):
-            advice.dropped.add(line)
+            advice.uneven[member].append(line)
             advice.add("length", line, column, f"{excerpt(text)} should have {len(member)} entries")
         elif has_either_mark(text):
             is_comma = mark == "," or not mark and "," in text and self._source.delimiter != ","
             advice.add("mark", line, column, f"the mark in {excerpt(text)} may group thousands or "
                        "begin a fraction, so say which is the decimal mark, point or comma",
                        "--decimal", "comma" if is_comma else "point")
-        elif found == "styled" or found == "number" and ("." if mark == "," else ",") in text:
+        elif found == "styled" and not self._holds_notes(column) or found == "number" and (
+                "." if mark == "," else ",") in text:
             advice.add("styled", line, column, f"{excerpt(text)} is not written as a plain number "
                        f"with a decimal {'comma' if mark == ',' else 'point'}; save it as one, or "
                        f"leave out the column (--ignore {self.columns.spelled([column])})")

@@ -6,13 +6,13 @@ import csv
 import io
 import re
 import warnings
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Iterator
 
 from ..terminal import Failure, Status, some
 from .cells import has_either_mark
 from .grid import Grid, has_number
-from .source import BadLine, Input, Record, Source, is_json
+from .source import SAMPLE_CELLS, SAMPLE_ROWS, BadLine, Input, Record, Source, is_json
 
 DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 LIKE_DATA = re.compile(r'(^|[\t;,|]|^[^\t;,|]* (?=\S+\s*$))[ "]*[-+(]?\.?\d')
@@ -100,9 +100,23 @@ def read_xlsx(file: Input) -> Grid:
                 if not file.dropped(line):
                     yield line, [*map(as_text, row), *[""] * (width - len(row))]
 
+    def load(data_only: bool) -> Any:
+        return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=data_only)
+
+    def first_cells(sheet: Any) -> Iterator[Any]:
+        return islice(chain.from_iterable(sheet.iter_rows(max_row=SAMPLE_ROWS)), SAMPLE_CELLS)
+
+    def uncalculated(name: str) -> Any:
+        """A formula with no stored value. One whose value is "" has the type of a text."""
+        blank = {(cell.row, cell.column) for cell in first_cells(book[name]) if hasattr(cell, "row")
+                 and cell.value is None and cell.data_type == "n" and not file.dropped(cell.row)}
+        return blank and next((cell for cell in first_cells(load(data_only=False)[name])
+                               if cell.data_type == "f" and (cell.row, cell.column) in blank), None)
+
     warnings.filterwarnings("ignore", module="openpyxl")
     with parsing():
-        book = openpyxl.load_workbook(io.BytesIO(file.bytes.read()), read_only=True, data_only=True)
+        data = file.bytes.read()
+        book = load(data_only=True)
         sheets = {sheet.title: sheet for sheet in book.worksheets}
     name = file.flags.sheet or next((
         name for name, sheet in sheets.items() if sheet.sheet_state == "visible"
@@ -110,6 +124,12 @@ def read_xlsx(file: Input) -> Grid:
     ), book.sheetnames[0])
     if name not in sheets:
         raise Failure(Status.USAGE, f"--sheet: {file.name} has only {some(sheets, 20)}")
+    with parsing():
+        formula = not (file.flags.columns or file.flags.ignore) and uncalculated(name)
+    if formula:
+        raise file.failure("this formula has no stored value; open the workbook in a spreadsheet "
+                           "and save it, or choose other columns with --columns or --ignore",
+                           f"sheet {name}, cell {formula.coordinate}")
     grid = Grid(file, f"sheet {name}" + f" of {some(sheets)}" * (len(sheets) > 1),
                 records(sheets[name]), "\t")
     grid.sheet = name

@@ -9,7 +9,8 @@ from .cells import filled, is_numeric, kind
 from .source import BadLine, Input, Record, Source
 
 RUN = 8  # so many lines of one width, each with a number, show the table
-TOTALS = {"total", "totals", "total:", "grand total", "sum", "summe", "gesamt", "average", "mean"}
+TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "average", "mean"}
+PERIOD = " \t\xa0:-/0123456789"  # what may stand beside such a word, as in "Total 2024:"
 
 
 def has_number(cells: list[str]) -> bool:
@@ -133,7 +134,8 @@ class Grid(Source):
         worded = [(record, words) for record in head
                   if (words := self._words(self._as_names(record[1])))]
         (top, cells), words = max(worded, key=lambda each: (
-            not is_comment(each[0][1]), extent(each[0][1]) <= width, len(each[1]))
+            not is_comment(each[0][1]), extent(each[0][1]) <= width, len(each[1]),
+            len(filled(each[0][1])) if len(each[1]) > 1 else 0)  # merged titles leave cells empty
         ) if worded else next(((line, cells), set[str]()) for line, cells in head
                               if len(cells) == width and has_number(cells)
                               and not is_comment(cells))
@@ -163,21 +165,22 @@ class Grid(Source):
     def _checked(self, records: Iterator[Record], spacing: int) -> Iterator[Record]:
         """Evens out empty cells at the ends of rows, and marks the lines that are not rows."""
         width, least = self.width, min(self.width, self._numeric[-1] + 1)
-        probe, label = self._numeric[0], min(set(range(width)) - set(self._numeric), default=0)
-        totals = TOTALS - set(map(str.lower, self._rows[0]))
+        probe, label = self._numeric[0], min(set(range(width)) - set(self._numeric), default=0,
+                                             key=lambda at: (not any(self._rows[0][at:at + 1]), at))
+        totals = TOTALS - {cell.lower().strip(PERIOD) for cell in self._rows[0]}
         held: list[Record] = []  # rows of totals, unless more rows follow them
         last, title, previous = 0, 0, self._rows[0]
         for record in chain(records, [(0, [])]):
             line, cells = record
             if len(cells) == width and cells[probe][-1:].isdigit() and not held and (
                     line - last <= spacing) and (
-                    label == probe or cells[label].strip().lower() not in totals):
+                    label == probe or cells[label].lower().strip(PERIOD) not in totals):
                 last, title, previous = line, 0, cells
                 yield record
                 continue
             if len(cells) != width and least <= len(cells) and extent(cells) <= width:
                 cells = (cells + [""] * width)[:width]
-            if len(cells) == width and cells[label].strip().lower() in totals:
+            if len(cells) == width and cells[label].lower().strip(PERIOD) in totals:
                 held.append((last := line, cells))
                 continue
             if held and has_number(cells):

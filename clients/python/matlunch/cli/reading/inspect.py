@@ -28,7 +28,8 @@ class Tally:
 
     def add(self, cells: Any, notation: Notation) -> None:
         values = self._ends
-        for cell, count in Counter(cells).items():
+        for cell, count in Counter(str(cell) if type(cell) is list else cell
+                                   for cell in cells).items():
             if (value := notation.read(cell)) is None:
                 self._gaps += count
                 continue

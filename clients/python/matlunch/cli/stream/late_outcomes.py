@@ -18,7 +18,8 @@ from .player import Answer, Player, is_refusal
 from .vocabulary import of_prediction
 
 REMEMBERED = 10_000  # observed keys that a session refuses to forecast again
-KEY_CURSOR = re.compile(r"keys rows=(\d+) first=(\w+) top=(\d+) last=(\w+) digest=(\d+) y=(\d*)")
+KEY_CURSOR = re.compile(r"keys rows=(\d+) first=(\w+) top=(\d+) last=(\w+) digest=(\d+) y=(\d*)"
+                        r"( mixed)?")  # if the session has also learned rows without keys
 TELLING_CHANGES = 8  # so many in the outcomes, and the same ones in another file are no coincidence
 
 
@@ -131,13 +132,11 @@ class KeyedPlayer(LatePlayer):
     def __init__(self, flags: Namespace, session: Session, table: Table) -> None:
         super().__init__(flags, session, table)
         match = KEY_CURSOR.fullmatch(session.cursor or "")
-        if not (match or flags.new_keys):
-            self.refuse_used_session("It was last fed without --key, so it cannot tell which rows "
-                                     "it knows. Use a new session or, if all are new, --new-keys")
-        self._stored = Mark(int(match[1]), *match.groups()[1:]) if match else Mark()
+        self._is_mixed = bool(match[7] if match else session.t)
+        self._stored = Mark(int(match[1]), *match.groups()[1:6]) if match else Mark()
         self._history = range(0)  # as places in this file, from 1
         self._furthest = 0
-        self._may_be_old = session.t > REMEMBERED and not flags.new_keys
+        self._may_be_old = (self._is_mixed or session.t > REMEMBERED) and not flags.new_keys
         self._recent: OrderedDict[str, int] = OrderedDict()  # the lines of the latest keys
         self._open: deque[tuple[str, float]] = deque(maxlen=10)
         self._known, self._revised = 0, list[int]()
@@ -227,15 +226,16 @@ class KeyedPlayer(LatePlayer):
                           "rows are new, pass --new-keys")
 
     def _refuse_if_unknown(self, key: str, row: Row) -> None:
-        """Once keys have been forgotten, only a known first outcome shows that a file is recent."""
+        """If some trials have no key, only a known first outcome shows that a file is recent."""
         waiting = self.session.stats()["pending"]
         if self._forecast(key, row, []) and self.session.stats()["pending"] > waiting:
             self.session.observe(key, None)
+            cause = ("has learned rows without --key" if self._is_mixed else
+                     f"remembers only its last {REMEMBERED:,} keys")
             raise Failure(Status.CONFLICT, f"{self.table.file.name}, {self.table.where(row.line)}: "
-                          f"session {self.session.name} remembers only its last {REMEMBERED:,} "
-                          f'keys, so it may have learned "{key}" long ago. If this file has no '
-                          "rows that old, pass --new-keys; otherwise leave them out with "
-                          "--drop-lines")
+                          f'session {self.session.name} {cause}, so it may have learned "{key}" '
+                          "already. If this file has no rows that old, pass --new-keys; otherwise "
+                          "leave them out with --drop-lines")
 
     def _forecast(self, key: str, row: Row, want: list[str]) -> Reply | None:
         """None if the key was observed, or waits with other forecasts than the row has now."""
@@ -248,7 +248,8 @@ class KeyedPlayer(LatePlayer):
 
     def _observe(self, key: str, row: Row, mark: Mark, want: list[str]) -> Reply | None:
         """None if the key does not wait. A session that is gone fails at the next other request."""
-        cursor = "keys rows=%d first=%s top=%s last=%s digest=%s y=%s" % mark
+        cursor = ("keys rows=%d first=%s top=%s last=%s digest=%s y=%s" % mark
+                  + " mixed" * self._is_mixed)
         return unless("not_found", lambda: self.session.observe(
             key, row.label, want=of_prediction(want),
             cursor=cursor if mark.rows > self._furthest else None))
