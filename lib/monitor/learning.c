@@ -153,13 +153,18 @@ static bool add_to_scatter(struct watch *watch)
     return true;
 }
 
-/* Levels that stood still in gaps would come apart from those of the sensors that they follow. */
+/* Levels that stood still in gaps would come apart from those of the sensors that they follow. A
+ * slow sensor's mean change is that of a whole gap, so it must not be made in each row of one. */
 static void fill_levels(struct watch *watch, bool is_healthy)
 {
     const struct residuals *residuals = &watch->residuals;
-    for (size_t a = 0; residuals->judged && a < residuals->gap_count; a++)
-        sensor_move(&watch->sensors[residuals->gaps[a]], residuals->expected[residuals->gaps[a]],
-                    is_healthy);
+    for (size_t a = 0; residuals->judged && a < residuals->gap_count; a++) {
+        size_t i = residuals->gaps[a];
+        bool is_slow = sensor_slowness(&watch->sensors[i]) > 0;
+        double change =
+            residuals->expected[i] - (is_slow ? watch->model.marginals[i].mean_change : 0);
+        sensor_move(&watch->sensors[i], change, is_healthy);
+    }
 }
 
 void watch_learn(struct watch *watch, bool calibrates)

@@ -99,14 +99,17 @@ struct spike_test {
     size_t longest;
 };
 
-/* The row after the spike that starts at `row`, or `row` if none does. */
+/* The row after the spike that starts at `row`, or `row` if none does. One as long as a state must
+ * be flat, as a dropout is: a plateau with noise on it is part of a cycle of work. */
 static size_t spike_end(const double *values, size_t count, size_t row, double before,
                         struct spike_test test)
 {
     double sign = values[row] > before ? 1 : -1, nearest = INFINITY;
+    bool is_flat = true;
     for (size_t end = row, length = 1; end < count && length <= test.longest; length++) {
         nearest = fmin(nearest, sign * values[end]);
-        if (nearest <= sign * before + test.limit)
+        is_flat &= values[end] == values[row];
+        if (nearest <= sign * before + test.limit || (length > STATE_LENGTH && !is_flat))
             break;
         end = next_value(values, count, end + 1);
         if (end == count ? length <= STATE_LENGTH : nearest > sign * values[end] + test.limit)

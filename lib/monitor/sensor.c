@@ -6,11 +6,12 @@
 #define TREND_RATE 0.005
 #define INTERVAL_RATE 0.1
 #define SLOW_INTERVAL 3.0
-#define ABSENCE 8.0     /* in usual intervals */
-#define PLAUSIBLE 0.1   /* of the reach: a change that an absence need not account for */
-#define RETURNED 0.5    /* of a jump: what is left of it when it counts as undone */
-#define ROUND_OFF 1e-12 /* of a reading */
-#define STEP_REACH 30.0 /* in resolutions, or in median steps of the seed */
+#define ABSENCE 8.0      /* in usual intervals */
+#define PLAUSIBLE 0.1    /* of the reach: a change that an absence need not account for */
+#define RETURNED 0.5     /* of a jump: what is left of it when it counts as undone */
+#define GLITCHY_JUMP 5.0 /* in reaches, which are that much shorter for a glitchy sensor */
+#define ROUND_OFF 1e-12  /* of a reading */
+#define STEP_REACH 30.0  /* in resolutions, or in median steps of the seed */
 
 /* The level ignores at least this many wild values in a row, and then moves to the next. A sensor
  * that has never changed has no noise to be judged by, so its first move is an alarm for longer. */
@@ -161,22 +162,33 @@ static void add_seed(struct sensor *sensor, double value)
     sensor->seeds = 0;
 }
 
-/* Jumps add up from the same origin, until one lands near it. */
-static void note_jump(struct sensor *sensor, double value)
+double sensor_jump_sign(const struct sensor *sensor)
 {
-    if (sensor->jump == 0)
+    return sensor->jump == 0 || sensor->has_drifted_back ? 0 : copysign(1, sensor->jump);
+}
+
+/* A repair undoes a jump however far the sensor has drifted since. Other jumps add up. */
+static void note_jump(struct sensor *sensor, double size)
+{
+    if (fabs(sensor->jump + size) < RETURNED * fabs(sensor->jump)) {
+        sensor->jump = 0;
+    } else if (sensor_jump_sign(sensor)) {
+        sensor->jump = clip(sensor->jump + size, VALUE_LIMIT);
+    } else if (!sensor->patience || fabs(size) > GLITCHY_JUMP * sensor->reach) {
+        sensor->jump = size;
         sensor->origin = sensor->level;
-    double jump = value - sensor->origin;
-    sensor->jump = fabs(jump) < RETURNED * fabs(sensor->jump) ? 0 : jump;
+        sensor->has_drifted_back = 0;
+    }
 }
 
 /* A glitch leaves the level alone, and a lasting jump takes it along. */
 static void follow_wild(struct sensor *sensor, double value)
 {
-    if (++sensor->wild <= fmax(sensor->patience, sensor->step ? WILD_PATIENCE : CONSTANT_PATIENCE))
+    double least = sensor->step ? WILD_PATIENCE : CONSTANT_PATIENCE / (1 + sensor_slowness(sensor));
+    if (++sensor->wild <= fmax(sensor->patience, least))
         return;
     if (sensor->step)
-        note_jump(sensor, value);
+        note_jump(sensor, value - sensor->level);
     sensor_note_step(sensor, value - sensor->level);
     restart_level(sensor, value);
     sensor->wild = 0;
@@ -204,7 +216,7 @@ bool sensor_follow(struct sensor *sensor, double value, bool is_healthy, bool ad
         sensor->wild = 0;
     }
     if (sensor->jump != 0 && (sensor->level - sensor->origin) / sensor->jump < RETURNED)
-        sensor->jump = 0;
+        sensor->has_drifted_back = 1;
     if (adapts && value != sensor->last && sensor->run <= believable_run(sensor))
         sensor->longest_run = fmax(sensor->longest_run, sensor->run);
     count_value(sensor, value);
@@ -221,7 +233,7 @@ bool sensor_is_sound(const struct sensor *sensor)
            is_within(sensor->magnitude, 0, INPUT_LIMIT) &&
            is_within(sensor->reach, 0, SCALE_LIMIT) && is_count(sensor->wild) &&
            fabs(sensor->origin) <= INPUT_LIMIT && fabs(sensor->jump) <= VALUE_LIMIT &&
-           is_count(sensor->glitches.count) &&
+           is_within(sensor->has_drifted_back, 0, 1) && is_count(sensor->glitches.count) &&
            is_within(sensor->glitches.log_lengths, 0, TOTAL_LIMIT) && is_count(sensor->patience) &&
            is_count(sensor->run) && is_count(sensor->longest_run) && is_count(sensor->changes) &&
            is_within(sensor->seeds, 0, SENSOR_SEED - 1) && sensor->seeds == floor(sensor->seeds) &&

@@ -24,8 +24,9 @@ struct sensor {
     double reach; /* a value further than this from the level is wild; 0 if not yet known */
     double wild;  /* values in a row that have been */
 
-    /* The level before its last lasting jump, and the jump: 0 once the level is halfway back. */
-    double origin, jump;
+    /* Its last lasting jump, until another undoes it, and the level before that. */
+    double jump, origin;
+    double has_drifted_back; /* 1 once the level has gone halfway to there with no jump */
 
     struct glitches glitches;
     double patience; /* wild values in a row that count as gaps; 0 unless glitches are its habit */
@@ -60,6 +61,9 @@ double sensor_wildness(const struct sensor *sensor, double value);
 
 /* Whether the value is wild, and within its patience. */
 bool sensor_is_glitch(const struct sensor *sensor, double value);
+
+/* The sign of a jump that it has not come back from, or 0. */
+double sensor_jump_sign(const struct sensor *sensor);
 
 /* Its run of equal values, with this one, over the longest that is believable. Above 1 is stuck. */
 double sensor_stuckness(const struct sensor *sensor, double value);

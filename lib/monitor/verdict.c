@@ -23,9 +23,9 @@ static double displacement(const struct watch *watch, size_t i)
 {
     const struct sensor *sensor = &watch->sensors[i];
     const struct marginal *marginal = &watch->model.marginals[i];
-    if (!watch_has(watch, i) || sensor->jump == 0 || sensor_is_absent(sensor))
+    if (!watch_has(watch, i) || sensor_is_absent(sensor))
         return 0;
-    double distance = copysign(1, sensor->jump) * (sensor->level - marginal->mean_level);
+    double distance = sensor_jump_sign(sensor) * (sensor->level - marginal->mean_level);
     return distance / (KNOWN_RANGE * marginal->spread);
 }
 

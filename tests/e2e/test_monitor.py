@@ -220,3 +220,23 @@ def test_an_alarm_ends_when_all_the_sensors_fall_silent(wire, rng, adapt):
     rows[520:] = np.nan
     states = alarms(watch(wire, rows, adapt=adapt))
     assert states[110:120].all() and not states[145:].any()
+
+
+def every(rows, values):
+    return np.where(np.arange(len(values)) % rows, np.nan, values)
+
+
+HEALTHY_IN_THE_END = {
+    "duty cycle": lambda rng, t: rng.normal(100 + 15 * ((t + 100) % 200 < 20)),
+    "repaired drift": lambda rng, t: rng.normal(t / 20 - 20 * (abs(t - 1150) < 150), 0.2),
+    "slow gauge that moves once": lambda rng, t: every(60, 90 - (t >= 1000)),
+    "slow counter": lambda rng, t: every(60, rng.poisson(5, len(t)).cumsum()),
+    "slow cycle": lambda rng, t: every(8, rng.normal(100 * np.sin(t / 230))),
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY_IN_THE_END)
+def test_a_healthy_sensor_is_not_left_in_alarm(wire, rng, name):
+    values = HEALTHY_IN_THE_END[name](rng, np.arange(6000))
+    rows = np.column_stack([values, rng.normal(size=(6000, 2))])
+    assert alarms(watch(wire, rows))[-4000:].mean() < 0.05

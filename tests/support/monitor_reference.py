@@ -86,7 +86,8 @@ class Monitor:
         self.step = np.where(steps > 0, steps, np.inf).min(axis=0)
         self.level, self.last = baseline_rows[0].copy(), baseline_rows[0].copy()
         self.trend, self.wild, self.run = np.zeros(self.n), np.zeros(self.n), np.ones(self.n)
-        self.longest_run, self.origin, self.jump = np.ones(self.n), *np.zeros((2, self.n))
+        self.longest_run = np.ones(self.n)
+        self.jump, self.origin, self.side = np.zeros((3, self.n))
         self.memory, self.surprises, self.excursion = [], [], []
         self.evidence = np.zeros((3, self.n))  # shift, size and excess
         self.habit, self.allowance = np.zeros((3, self.n)), np.ones((2, self.n))
@@ -180,11 +181,17 @@ class Monitor:
         self.move(np.where(is_wild, np.nan, change))
         self.wild = np.where(seen, is_wild * (self.wild + 1), self.wild)
         jumps = self.wild > 3
-        self.origin = np.where(jumps & (self.jump == 0), self.level, self.origin)
+        for i in np.flatnonzero(jumps):
+            size = x[i] - self.level[i]
+            if abs(self.jump[i] + size) < abs(self.jump[i]) / 2:
+                self.jump[i] = self.side[i] = 0
+            elif self.side[i]:
+                self.jump[i] += size
+            else:
+                self.jump[i], self.origin[i], self.side[i] = size, self.level[i], 1
         self.level[jumps], self.trend[jumps], self.wild[jumps] = x[jumps], 0, 0
-        left = self.level - self.origin
-        self.jump = np.where(jumps, left * (abs(left) >= abs(self.jump) / 2), self.jump)
-        self.jump[seen & (left * self.jump < self.jump**2 / 2)] = 0
+        is_back = seen & ((self.level - self.origin) * self.jump < self.jump**2 / 2)
+        self.side = np.sign(self.jump) * (self.side != 0) * ~is_back
         self.count_runs(x)
 
     def update(self, x):
@@ -193,7 +200,7 @@ class Monitor:
         expected, alone, left_out, filled, loss = self.model.judge(change, self.level)
         self.weigh(alone, left_out)
         run = np.where(seen, (x == self.last) * (self.run + 1), self.run)
-        displaced = np.sign(self.jump) * (self.level - self.model.centre) / (3 * self.model.spread)
+        displaced = self.side * (self.level - self.model.centre) / (3 * self.model.spread)
         ratio = np.maximum(run / (4 * self.longest_run + 16), displaced).clip(1)
         lone = (ratio > 1) * self.threshold * (1 + np.log(ratio))
         surprise = max((self.plain**4 + 3 * bool(self.alarm) * self.weights.max() ** 2) ** 0.25,

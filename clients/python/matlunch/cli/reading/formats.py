@@ -110,8 +110,9 @@ def read_xlsx(file: Input) -> Grid:
         """A formula with no stored value. One whose value is "" has the type of a text."""
         blank = {(cell.row, cell.column) for cell in first_cells(book[name]) if hasattr(cell, "row")
                  and cell.value is None and cell.data_type == "n" and not file.dropped(cell.row)}
-        return blank and next((cell for cell in first_cells(load(data_only=False)[name])
-                               if cell.data_type == "f" and (cell.row, cell.column) in blank), None)
+        cells = first_cells(load(data_only=False)[name]) if blank else ()
+        return next((cell for cell in cells
+                     if cell.data_type == "f" and (cell.row, cell.column) in blank), None)
 
     warnings.filterwarnings("ignore", module="openpyxl")
     with parsing():
