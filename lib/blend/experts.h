@@ -32,6 +32,9 @@ struct expert {
     double belief;       /* a moving mean of the share of the mix's loss that its calls saved */
     double largest_call; /* the largest gap of a good one */
 
+    /* zeros.c */
+    double zeros_cost; /* what its present run of zeros has lost against the others' mean */
+
     /* rules.c */
     uint64_t rated;       /* trials in the two ratings */
     double long_rating;   /* a moving mean of ln(its error / the blend's) */

@@ -2,6 +2,7 @@
 
 #include "lib/blend/loss.h"
 #include "lib/blend/spikes.h"
+#include "lib/blend/zeros.h"
 
 #include <string.h>
 
@@ -60,6 +61,7 @@ void round_learn(struct matlunch *learner, const struct issue *issue, double y)
         rules_learn(&blend->rules, experts, &issue->of_rules, y, quantile);
         guard_note_experts(experts, issue->of_rules.mixed, y);
     }
+    zeros_learn(experts, y, quantile);
 
     ledger->mass = (double)++ledger->t;
     running_add(&ledger->total_loss, 1, blend_loss(quantile, issue->forecast - y));

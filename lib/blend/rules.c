@@ -2,6 +2,7 @@
 
 #include "lib/blend/guard.h"
 #include "lib/blend/loss.h"
+#include "lib/blend/zeros.h"
 
 #include <float.h>
 
@@ -62,13 +63,20 @@ static log_weight *const every_rule[RULE_COUNT] = {near_mean, recent_best, lasti
 
 /* ---- Forecasting ---- */
 
-/* Trust is 1, or falls to 0 for an expert far behind the best admitted one by both ratings. */
+/* Trust is 1, or falls to 0 for an expert far behind the best admitted one by both ratings. One
+ * that is stuck at zero has none, unless all are. */
 static void set_trust(const struct experts *experts)
 {
     const double *x = experts->columns.admitted;
+    double *trust = experts->columns.trust;
+    bool are_all_stuck = true;
+    for (size_t i = 0; i < experts->count; i++)
+        are_all_stuck &= isnan(x[i]) || zeros_are_stuck(&experts->list[i], x[i]);
+
     double best_long = INFINITY, best_short = INFINITY;
     for (size_t i = 0; i < experts->count; i++) {
-        if (!isnan(x[i])) {
+        trust[i] = !isnan(x[i]) && (are_all_stuck || !zeros_are_stuck(&experts->list[i], x[i]));
+        if (trust[i] > 0) {
             best_long = fmin(best_long, experts->list[i].long_rating);
             best_short = fmin(best_short, experts->list[i].short_rating);
         }
@@ -76,8 +84,7 @@ static void set_trust(const struct experts *experts)
     for (size_t i = 0; i < experts->count; i++) {
         const struct expert *expert = &experts->list[i];
         double behind = fmin(expert->long_rating - best_long, expert->short_rating - best_short);
-        experts->columns.trust[i] =
-            isnan(x[i]) ? 0 : clamp((TRUST_ENDS - behind) / TRUST_FADES, 0, 1);
+        trust[i] *= clamp((TRUST_ENDS - behind) / TRUST_FADES, 0, 1);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "lib/blend/loss.h"
 #include "lib/blend/spikes.h"
+#include "lib/blend/zeros.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ struct summary {
     struct regret regret;
 };
 
-_Static_assert(sizeof(struct summary) == 424 && sizeof(struct expert) == 152 &&
+_Static_assert(sizeof(struct summary) == 424 && sizeof(struct expert) == 160 &&
                    sizeof(struct ticket) == 104,
                "these are stored as they are");
 
@@ -144,7 +145,7 @@ static bool is_sound(const struct matlunch *learner)
     const struct ledger *ledger = &learner->ledger;
     return experts_are_sound(experts, learner->config.n) &&
            guard_is_sound(&blend->guard, experts, ledger->t) && spikes_are_sound(experts) &&
-           rules_are_sound(&blend->rules, experts, ledger->t) &&
+           zeros_are_sound(experts) && rules_are_sound(&blend->rules, experts, ledger->t) &&
            regret_is_sound(&blend->regret, experts, ledger->t) &&
            loss_total_is_sound(blend->mean_loss) && loss_total_is_sound(ledger->total_loss);
 }

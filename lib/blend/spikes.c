@@ -13,6 +13,14 @@ static bool is_call(const struct expert *expert, double gap)
     return gap > CALL_GAP * expert->usual_gap;
 }
 
+/* The usual gap may have grown while the outcome was awaited, so a gap of the size of its good
+ * calls is judged as one too. */
+static bool may_have_called(const struct expert *expert, double gap)
+{
+    return is_call(expert, gap) ||
+           (expert->belief >= LEAST_BELIEF && CALL_REACH * gap > expert->largest_call);
+}
+
 double spikes_forecast(const struct experts *experts, double mixed, struct range *range)
 {
     double total = 0, pull = 0;
@@ -36,7 +44,7 @@ void spikes_learn(struct experts *experts, double mixed, double y, double quanti
         double x = experts->columns.given[i], gap = fabs(x - mixed), usual = expert->usual_gap;
         if (isnan(x))
             continue;
-        if (expert->trials > 1 && is_call(expert, gap)) {
+        if (expert->trials > 1 && may_have_called(expert, gap)) {
             double own = loss_in_units(quantile, x - y, gap);
             double of_mix = loss_in_units(quantile, mixed - y, gap);
             double saved = own < of_mix ? 1 - own / of_mix : 0;

@@ -105,6 +105,35 @@ def test_it_follows_the_expert_that_foresees_rare_spikes(wire, rng, others):
     assert np.linalg.norm(errors[100:]) < 0.2 * np.linalg.norm(y[100:])
 
 
+@pytest.mark.parametrize("floor", [1, 2])
+def test_a_model_stuck_at_zero_stays_out_on_a_series_of_mostly_zeros(wire, rng, floor):
+    """It beats the others on every quiet day, and the spikes are too small to be called."""
+    y = np.where(np.arange(500) % 33 == 20, 21.0, 0)
+    x = np.full((500, 6), np.nan)
+    x[:, :3] = y[:, None] * rng.normal(1, 0.1, (500, 3)) + floor * abs(rng.normal(size=(500, 3)))
+    x[:, 3] = 0
+    pair = Pair(wire, NAMES[:4])
+    forecasts = np.array([pair.update(*trial).forecast for trial in zip(x, y)])
+    assert (forecasts[y > 0][1:] > 15).all() and pair.ask("stats")["experts"][3]["weight"] == 0
+
+
+def test_calls_that_fail_are_judged_though_their_outcomes_come_late(wire):
+    """Solar output. The first dawn, beside a model stuck at zero, makes every model's call good."""
+    rng, phase = np.random.default_rng(0), (np.arange(8 * 96) % 96 / 96 - 0.3) / 0.4
+    y = 100 * np.sin(np.pi * phase.clip(0, 1)).round(9)
+    x = np.full((len(y), 6), np.nan)
+    x[:, :3] = y[:, None] * rng.normal(1, [0.05, 0.1, 0.2], (len(y), 3))
+    x[:, :3] += 0.5 * abs(rng.normal(size=(len(y), 3)))
+    x[:, 3] = 0
+    pair, forecasts = Pair(wire, NAMES[:4]), []
+    for row in range(len(y)):
+        pair.forecast(str(row), x[row])
+        forecasts.append(pair.tickets[str(row)].forecast)
+        if row >= 16:
+            pair.observe(str(row - 16), y[row - 16])
+    assert np.linalg.norm((forecasts - y)[200:]) < 1.1 * np.linalg.norm((x[:, 0] - y)[200:])
+
+
 def test_an_expert_that_keeps_winning_overrules_the_rules(wire, rng):
     """The rules distrust a model that is far off on most days, though it is best in total."""
     pair = Pair(wire, NAMES[:2], quantile=0.99)

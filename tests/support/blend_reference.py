@@ -43,7 +43,7 @@ class Blend:
         self.gain_squares = self.poly_peak = self.mixer_squares = 0
         self.mixer = np.zeros(5)
 
-        self.usual_gap, self.belief, self.largest_call = np.zeros((3, n))
+        self.usual_gap, self.belief, self.largest_call, self.zeros_cost = np.zeros((4, n))
 
     def loss(self, error):
         if self.quantile is None:
@@ -72,36 +72,39 @@ class Blend:
         deviation = lower_median(abs(votes - center)) * (1 if self.median_errors.sizes else 100)
         return center, 10 * max(deviation, self.guard_scale())
 
-    def trust(self, on):
+    def trust(self, on, x):
         long, short = self.long[on], self.short[on]
-        return np.clip(3.5 - 2 * np.minimum(long - long.min(), short - short.min()), 0, 1)
+        alive = ((x != 0) | (self.zeros_cost == 0))[on]
+        alive |= not alive.any()
+        behind = np.minimum(long - long[alive].min(), short - short[alive].min())
+        return alive * np.clip(3.5 - 2 * behind, 0, 1)
 
-    def rule_weights(self, on):
+    def rule_weights(self, on, x):
         """A row for each rule, over the experts that are `on`."""
         logs = np.array([-self.long, -5 * self.short, -10 * self.long,
                          2 * self.gains / np.sqrt(self.gain_squares + 1),
                          np.log((self.poly + 1e-12) / (self.squares + self.poly_peak + 1e-12))])
         with np.errstate(divide="ignore"):
-            return np.array([softmax(row[on] + np.log(self.trust(on))) for row in logs])
+            return np.array([softmax(row[on] + np.log(self.trust(on, x))) for row in logs])
 
     def mixer_rate(self):
         return 4 / np.sqrt(self.mixer_squares + 0.01)
 
-    def mixed_weights(self, on):
-        return softmax(self.mixer_rate() * self.mixer) @ self.rule_weights(on)
+    def mixed_weights(self, on, x):
+        return softmax(self.mixer_rate() * self.mixer) @ self.rule_weights(on, x)
 
     def excess(self, on):
         return np.maximum(self.regrets[on] - self.allowance, 0)
 
     def weights(self, on):
         excess = self.excess(on)
-        return excess / excess.sum() if excess.any() else self.mixed_weights(on)
+        return excess / excess.sum() if excess.any() else self.mixed_weights(on, 0)
 
     def forecast(self, x):
         """The ticket to hand to `observe`."""
         center, radius = self.guard(x)
         on = abs(x - center) <= (radius or np.inf)
-        of_rules, mixed = self.rule_weights(on) @ x[on], self.mixed_weights(on) @ x[on]
+        of_rules, mixed = self.rule_weights(on, x) @ x[on], self.mixed_weights(on, x) @ x[on]
 
         gap = abs(x - mixed)
         believed = (gap > 30 * self.usual_gap) & (gap <= 10 * self.largest_call) & (
@@ -122,6 +125,13 @@ class Blend:
     def observe(self, ticket, y):
         self.charge(ticket, y)
         self.judge_calls(ticket, y)
+        self.learn_unless_wild(ticket, y)
+        self.zeros_cost[ticket.x == 0] += max(
+            self.loss(-y) - self.loss(x[abs(x) > 0].mean() - y) if (abs(x) > 0).any() else 0
+            for x in (ticket.x, ticket.x[ticket.on]))
+        self.zeros_cost[(abs(ticket.x) > 0) | (self.zeros_cost < 0)] = 0
+
+    def learn_unless_wild(self, ticket, y):
         reach = max(ticket.radius, 10 * self.guard_scale())
         is_wild = self.median_errors.peak > 0 and abs(y - ticket.center) > reach
         self.median_errors.note(y - ticket.center)
@@ -161,7 +171,8 @@ class Blend:
         own = self.loss(ticket.mixed - y)
         for i in np.flatnonzero(~np.isnan(ticket.x)):
             gap, usual = abs(ticket.x[i] - ticket.mixed), self.usual_gap[i]
-            if self.trials[i] > 1 and gap > 30 * usual:
+            is_believed = self.belief[i] >= 0.4 and 10 * gap > self.largest_call[i]
+            if self.trials[i] > 1 and (gap > 30 * usual or is_believed):
                 saved = max(1 - self.loss(ticket.x[i] - y) / own, 0) if own else 0
                 if saved > 0.5 or gap <= 10 * self.largest_call[i]:
                     self.belief[i] += (saved - self.belief[i]) / 2
@@ -177,12 +188,12 @@ class Blend:
             slope = np.clip((f - y) / unit, -1, 1) if squared else (f > y) - self.quantile
             return slope * np.clip((f - others) / unit, -2, 2)
 
-        *_, gradient, poly = self.rule_weights(on)
-        gains = self.trust(on) * steps(gradient @ x, x)
+        *_, gradient, poly = self.rule_weights(on, ticket.x)
+        gains = self.trust(on, ticket.x) * steps(gradient @ x, x)
         self.gains[on] = 0.99 * self.gains[on] + gains
         self.gain_squares = 0.99 * self.gain_squares + gradient @ gains ** 2
 
-        gains = self.trust(on) * steps(poly @ x, x)
+        gains = self.trust(on, ticket.x) * steps(poly @ x, x)
         self.poly[on] = np.maximum(0.999 * self.poly[on] + gains, 0)
         self.squares[on] = 0.999 * self.squares[on] + gains ** 2
         self.poly_peak = max(0.999 * self.poly_peak, np.max(gains ** 2))
