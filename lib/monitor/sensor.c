@@ -31,7 +31,7 @@ bool sensor_is_absent(const struct sensor *sensor)
 
 double sensor_slowness(const struct sensor *sensor)
 {
-    return fmax(sensor->interval - SLOW_INTERVAL, 0);
+    return sensor->interval > SLOW_INTERVAL ? sensor->interval - SLOW_INTERVAL : 0;
 }
 
 double sensor_resolution(const struct sensor *sensor)
@@ -115,7 +115,8 @@ static void restart_level(struct sensor *sensor, double value)
 static void move_level(struct sensor *sensor, double value, bool is_healthy)
 {
     double change = value - sensor->level;
-    double rate = 1 - pow(1 - LEVEL_RATE, 1 + sensor_slowness(sensor));
+    double slowness = sensor_slowness(sensor);
+    double rate = slowness > 0 ? 1 - pow(1 - LEVEL_RATE, 1 + slowness) : LEVEL_RATE;
     if (sensor_is_absent(sensor) && fabs(change) >= PLAUSIBLE * sensor->reach)
         restart_level(sensor, value);
     else

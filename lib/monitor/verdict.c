@@ -23,7 +23,7 @@ static double displacement(const struct watch *watch, size_t i)
 {
     const struct sensor *sensor = &watch->sensors[i];
     const struct marginal *marginal = &watch->model.marginals[i];
-    if (!watch_has(watch, i) || sensor_is_absent(sensor))
+    if (sensor->jump == 0 || !watch_has(watch, i) || sensor_is_absent(sensor))
         return 0;
     double distance = sensor_jump_sign(sensor) * (sensor->level - marginal->mean_level);
     return distance / (KNOWN_RANGE * marginal->spread);
@@ -46,8 +46,9 @@ static double tolerance(const struct watch *watch, size_t i)
 {
     const struct sensor *sensor = &watch->sensors[i];
     const struct marginal *marginal = &watch->model.marginals[i];
-    return sqrt(1 + marginal_drift(marginal) * sensor_slowness(sensor)) *
-           (watch->adapts ? marginal_tolerance(marginal, sensor->level) : 1);
+    double slowness = sensor_slowness(sensor);
+    double for_range = watch->adapts ? marginal_tolerance(marginal, sensor->level) : 1;
+    return slowness > 0 ? for_range * sqrt(1 + marginal_drift(marginal) * slowness) : for_range;
 }
 
 static struct evidence next_evidence(const struct watch *watch, size_t i)
