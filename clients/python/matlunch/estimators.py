@@ -118,14 +118,15 @@ class PCA(IncrementalPCA):  # type: ignore[misc]
             largest = components[np.arange(k), np.abs(components).argmax(axis=1)]
             components = components * np.sign(largest)[:, None]
         # Whitening divides by each variance, even one past the rank of the rows.
-        least = max(np.finfo(float).eps * squares[0], np.finfo(float).tiny)
+        is_real = (squares > 0) & (np.arange(k) < count - 1)
+        least = np.finfo(float).eps * min(squares[is_real], default=0) + np.finfo(float).tiny
 
         self.n_samples_seen_ = count
         self.mean_ = found["mean"][:n].copy()
         self.var_ = found["covariance"].diagonal()[:n].copy()
         self.components_ = components.copy()
         self.singular_values_ = np.sqrt(squares)
-        self.explained_variance_ = np.maximum(squares, least) / max(count - 1, 1)
+        self.explained_variance_ = np.where(is_real, squares, least) / max(count - 1, 1)
         self.explained_variance_ratio_ = squares / (self.var_.sum() * count or 1)
         left = min(count, n) - k
         self.noise_variance_ = rest / (count - 1) / left if left > 0 else 0.0

@@ -124,3 +124,9 @@ def test_it_projects_as_other_clients_of_its_session_do(client, seed):
 def test_whitening_more_features_than_rows_stays_finite():
     white = PCA(whiten=True).fit_transform(np.random.default_rng(0).normal(size=(10, 30)))
     close(white.std(axis=0, ddof=1), [1] * 9 + [0] * 21, 1e-5)
+
+
+def test_small_variances_beside_a_huge_one_are_kept():
+    signs = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+    variances = PCA().fit(signs * [1e9, 1, 0.01]).explained_variance_
+    close(variances / [1e18, 1, 1e-4], [4 / 3] * 3)
