@@ -2,8 +2,7 @@
 
 #include "lib/blend/loss.h"
 
-/* What a zero loses against the mean of a column's forecasts that are not zero, if there are any.
- */
+/* What a zero loses against the mean of a column's other forecasts, if there are any. */
 static double cost_of_zero(const struct experts *experts, const double *x, double y,
                            double quantile)
 {
@@ -16,11 +15,21 @@ static double cost_of_zero(const struct experts *experts, const double *x, doubl
     return has_any ? loss_difference(quantile, 0, weighted_mean(weights, x, experts->count), y) : 0;
 }
 
+static bool has_zero(const struct experts *experts)
+{
+    for (size_t i = 0; i < experts->count; i++)
+        if (experts->columns.given[i] == 0)
+            return true;
+    return false;
+}
+
 /* Forecasts that were set aside count against the zeros if they were right, and never for them. */
 void zeros_learn(struct experts *experts, double y, double quantile)
 {
-    double step = fmax(cost_of_zero(experts, experts->columns.given, y, quantile),
-                       cost_of_zero(experts, experts->columns.admitted, y, quantile));
+    double step = 0;
+    if (has_zero(experts))
+        step = fmax(cost_of_zero(experts, experts->columns.given, y, quantile),
+                    cost_of_zero(experts, experts->columns.admitted, y, quantile));
     for (size_t i = 0; i < experts->count; i++) {
         double x = experts->columns.given[i], *cost = &experts->list[i].zeros_cost;
         if (!isnan(x))

@@ -234,10 +234,12 @@ class Converter:
     def _holds_notes(self, column: int) -> bool:
         """Where gaps are allowed, a column that starts empty is used, in case it is a sensor that
         will wake. If the sample has no number in it, it may as well be for notes."""
+        if not self._needs.gaps or column in self.columns.target:
+            return False
         if (place := (column, len(self._sample))) not in self._is_for_notes:
             kinds = [kind(cells[column]) for cells in self._sample]
             self._is_for_notes[place] = kinds[:1] == ["missing"] and "number" not in kinds
-        return self._needs.gaps and column not in self.columns.target and self._is_for_notes[place]
+        return self._is_for_notes[place]
 
     def _stands_apart(self, column: int, code: complex) -> bool:
         """It does not if the column's sample has more values of its size than copies of it."""
