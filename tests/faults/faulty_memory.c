@@ -1,11 +1,11 @@
 /* Preloaded into the daemon, this makes allocations fail. It shares its two counters with
  * tests/support/memory.py through the file $FAULTY_MEMORY. */
+#include "tests/faults/shared_file.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 void *glibc_malloc(size_t size) __asm__("__libc_malloc");
@@ -20,12 +20,7 @@ static struct {
 
 __attribute__((constructor)) static void map_counters(void)
 {
-    const char *path = getenv("FAULTY_MEMORY");
-    int file = path ? open(path, O_RDWR) : -1;
-    counters = mmap(NULL, sizeof *counters, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (counters == MAP_FAILED)
-        abort();
-    close(file);
+    counters = map_shared_file("FAULTY_MEMORY", sizeof *counters);
 }
 
 static bool is_refused(void)

@@ -1,10 +1,10 @@
 /* Preloaded into the daemon, this makes each job on a worker wait for a permit. It shares their
  * count with tests/support/workers.py through the file $GATED_WORKERS. */
+#include "tests/faults/shared_file.h"
+
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -17,12 +17,7 @@ static _Atomic(uv_work_cb) run_job; /* the daemon has one for all its jobs */
 
 __attribute__((constructor)) static void map_counters(void)
 {
-    const char *path = getenv("GATED_WORKERS");
-    int file = path ? open(path, O_RDWR) : -1;
-    counters = mmap(NULL, sizeof *counters, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (counters == MAP_FAILED)
-        abort();
-    close(file);
+    counters = map_shared_file("GATED_WORKERS", sizeof *counters);
 }
 
 static void run_when_permitted(uv_work_t *work)
